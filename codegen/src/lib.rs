@@ -1,0 +1,1 @@
+//! Turns an AWS API model into types, routes and constraints for growler.

@@ -1,0 +1,1 @@
+//! Settings for growler: defaults, a file, the environment and flags.

@@ -1,0 +1,1 @@
+//! The listener of growler: who is calling, and which service answers.

@@ -1,0 +1,1 @@
+//! Apache Iceberg for growler: metadata, commits and table maintenance.

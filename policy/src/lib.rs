@@ -1,0 +1,1 @@
+//! The IAM policy language and AWS's evaluation logic, without I/O.

@@ -1,0 +1,1 @@
+//! What every growler service speaks: callers, errors and AWS's wire formats.

@@ -1,0 +1,1 @@
+//! Amazon SNS for growler.

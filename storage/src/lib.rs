@@ -1,0 +1,1 @@
+//! Typed tables and blobs for growler, in memory or on disk.

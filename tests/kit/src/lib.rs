@@ -1,0 +1,1 @@
+//! Starts the growler binary and talks to it over sockets, for tests.
