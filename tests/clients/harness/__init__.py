@@ -1,0 +1,1 @@
+"""Installs the clients, starts growler and runs the suites. Needs only the standard library."""
