@@ -8,16 +8,15 @@
   <packaging>pom</packaging>
 
   <dependencies>
-    <!-- Iceberg 1.12 bundles an SDK without the HTTP client that AWS's catalog loads. -->
     <dependency>
       <groupId>org.apache.iceberg</groupId>
       <artifactId>iceberg-spark-runtime-4.1_2.13</artifactId>
-      <version>1.11.0</version>
+      <version>1.12.0</version>
     </dependency>
     <dependency>
       <groupId>org.apache.iceberg</groupId>
       <artifactId>iceberg-aws-bundle</artifactId>
-      <version>1.11.0</version>
+      <version>1.12.0</version>
     </dependency>
 
     <!-- AWS's own catalog, and what it needs besides. -->
@@ -36,6 +35,17 @@
       <groupId>software.amazon.awssdk</groupId>
       <artifactId>s3tables</artifactId>
       <!-- The version that the catalog is built with. -->
+      <version>2.29.26</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>apache-client</artifactId>
       <version>2.29.26</version>
       <exclusions>
         <exclusion>

@@ -1,0 +1,49 @@
+"""Connections for the engines that several test files use."""
+
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import duckdb
+
+from support import ENDPOINT, KEY, REGION, SECRET
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+DUCKDB_EXTENSIONS = [
+    f"{files(f'duckdb_extension_{name}')}/extensions/v{duckdb.__version__}/{name}.duckdb_extension"
+    for name in ("httpfs", "avro", "iceberg")
+]
+
+
+@contextmanager
+def duckdb_sql(namespace, folder, endpoint=ENDPOINT):
+    """A function that runs statements in a namespace, given as boto3 arguments, and returns the rows."""
+    url = urlsplit(endpoint)
+    offline = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "extension_directory": str(folder),
+        "secret_directory": str(folder),
+    }
+    with duckdb.connect(config=offline) as db:
+        for extension in DUCKDB_EXTENSIONS:
+            db.load_extension(extension)
+        # DuckDB takes the signing scope from an AWS host name, so any other host
+        # needs SIGV4_SERVICE and SIGV4_REGION. ENDPOINT_TYPE would name AWS's host.
+        db.execute(f"""
+            CREATE SECRET local (
+                TYPE s3, KEY_ID '{KEY}', SECRET '{SECRET}', REGION '{REGION}',
+                ENDPOINT '{url.netloc}', URL_STYLE 'path',
+                USE_SSL {url.scheme == "https"}
+            );
+            ATTACH '{namespace["tableBucketARN"]}' AS lake (
+                TYPE iceberg, ENDPOINT '{endpoint}/iceberg', SECRET local,
+                AUTHORIZATION_TYPE 'sigv4',
+                SIGV4_SERVICE 's3tables', SIGV4_REGION '{REGION}',
+                STAGE_CREATE_TABLES false, PURGE_REQUESTED true,
+                DISABLE_MULTI_TABLE_COMMIT true, REMOVE_FILES_ON_DELETE false
+            );
+            USE lake.{namespace["namespace"]};
+        """)
+        yield lambda statement: db.execute(statement).fetchall()
