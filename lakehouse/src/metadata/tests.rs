@@ -1,0 +1,225 @@
+use super::*;
+use serde_json::json;
+
+const ROOT: &str = "s3://warehouse";
+const NOW: i64 = 1_700_000_000_000;
+
+fn column(id: i32, name: &str, kind: impl Into<Value>) -> Value {
+    json!({"id": id, "name": name, "required": false, "type": kind.into()})
+}
+
+fn schema(fields: &[Value]) -> Value {
+    json!({"type": "struct", "fields": fields})
+}
+
+fn table(version: u8) -> Metadata {
+    let fields = [column(1, "id", "int"), column(2, "url", "string")];
+    let request = json!({"schema": schema(&fields), "properties": {"format-version": version.to_string()}});
+    TableDefinition::from_rest(&request).unwrap().first_metadata(ROOT, NOW).unwrap()
+}
+
+fn commit(base: &Metadata, updates: Value) -> Result<Option<Metadata>> {
+    base.commit(&Commit::from_rest(&json!({"requirements": [], "updates": updates}))?, ROOT, NOW + 1)
+}
+
+fn committed(base: &Metadata, updates: Value) -> Metadata {
+    commit(base, updates).unwrap().expect("a change")
+}
+
+fn append(id: i64, parent: Option<i64>, sequence: i64, branch: &str) -> Value {
+    let snapshot = json!({
+        "snapshot-id": id, "parent-snapshot-id": parent, "sequence-number": sequence, "timestamp-ms": NOW,
+        "manifest-list": "s3://warehouse/list.avro", "summary": {"operation": "append"}, "x-writer": "test",
+    });
+    json!([
+        {"action": "add-snapshot", "snapshot": snapshot},
+        {"action": "set-snapshot-ref", "ref-name": branch, "type": "branch", "snapshot-id": id},
+    ])
+}
+
+fn evolve(base: &Metadata, fields: &[Value]) -> Result<Option<Metadata>> {
+    commit(
+        base,
+        json!([{"action": "add-schema", "schema": schema(fields)}, {"action": "set-current-schema", "schema-id": -1}]),
+    )
+}
+
+#[test]
+fn the_first_file_is_renumbered_and_normalised() {
+    let iceberg = json!({
+        "schema": {"fields": [{"id": 7, "name": "a", "type": "INT", "required": true}, {"id": 3, "name": "A", "type": "decimal(10,2)"}]},
+        "partitionSpec": {"spec-id": 4, "fields": [{"source-id": 3, "field-id": 5, "name": "p", "transform": "zorder"}]},
+        "writeOrder": {"order-id": 9, "fields": [{"source-id": 7, "transform": "identity", "direction": "asc", "null-order": "nulls-last"}]},
+        "properties": {"owner": "me"},
+    });
+    let first = TableDefinition::from_s3tables(&iceberg).unwrap().first_metadata(ROOT, NOW).unwrap();
+    assert!(first.location().starts_with("s3://warehouse/metadata/00000-") && first.has_sort_order());
+    let expected = json!({
+        "format-version": 2, "table-uuid": first.document["table-uuid"], "location": ROOT, "last-sequence-number": 0,
+        "last-updated-ms": NOW, "last-column-id": 2, "current-schema-id": 0,
+        "schemas": [{"schema-id": 0, "type": "struct", "fields": [
+            {"id": 1, "name": "a", "required": true, "type": "int"}, column(2, "A", "decimal(10, 2)"),
+        ]}],
+        "default-spec-id": 0, "last-partition-id": 1000,
+        "partition-specs": [{"spec-id": 0, "fields": [{"source-id": 2, "field-id": 1000, "name": "p", "transform": "zorder"}]}],
+        "default-sort-order-id": 1,
+        "sort-orders": [{"order-id": 1, "fields": [{"source-id": 1, "transform": "identity", "direction": "asc", "null-order": "nulls-last"}]}],
+        "properties": {"owner": "me", "write.parquet.compression-codec": "zstd"},
+        "current-snapshot-id": -1, "refs": {}, "snapshots": [], "snapshot-log": [], "metadata-log": [],
+        "statistics": [], "partition-statistics": [],
+    });
+    assert_eq!(first.document, expected);
+}
+
+#[test]
+fn create_table_refuses_what_aws_refuses() {
+    let flat = |kind: Value| json!({"fields": [{"name": "a", "type": kind}]});
+    let long = flat("long".into());
+    let partition =
+        |source: i32, transform: &str| json!({"fields": [{"source-id": source, "name": "p", "transform": transform}]});
+    let sort = json!({"source-id": 1, "transform": "identity", "direction": "asc", "null-order": "nulls-last"});
+    let mut refused = vec![
+        json!({"properties": {"a": "b"}}),
+        json!({"schema": {}}),
+        json!({"schema": {"fields": [{"name": "a", "type": "int"}, {"name": "a", "type": "int"}]}}),
+        json!({"schema": {"fields": [{"id": 1, "name": "a", "type": "int"}, {"id": 1, "name": "b", "type": "int"}]}}),
+        json!({"schema": flat(schema(&[column(2, "b", "int")]))}),
+        json!({"schemaV2": schema(&[json!({"id": 1, "name": "a", "type": "int"})])}),
+        json!({"schemaV2": {"type": "struct", "fields": [column(1, "a", "int")], "identifier-field-ids": [1]}}),
+        json!({"schemaV2": {"type": "struct", "fields": [column(1, "a", "int")], "identifier-field-ids": [2]}}),
+        json!({"schema": long, "partitionSpec": partition(2, "identity")}),
+        json!({"schema": long, "partitionSpec": partition(1, "day")}),
+        json!({"schema": long, "partitionSpec": partition(1, "bucket[0]")}),
+        json!({"schema": long, "writeOrder": {"order-id": 1, "fields": [{"source-id": 1, "transform": "identity"}]}}),
+        json!({"schema": long, "writeOrder": {"order-id": 0, "fields": [sort]}}),
+    ];
+    let types = [
+        "bigint",
+        "varchar",
+        "integer",
+        "decimal",
+        "decimal(39,0)",
+        "decimal(9,2",
+        "struct",
+        "list<int>",
+        "variant",
+        "unknown",
+    ];
+    refused.extend(types.map(|kind| json!({"schema": flat(kind.into())})));
+    for iceberg in refused {
+        let error = TableDefinition::from_s3tables(&iceberg).expect_err(&iceberg.to_string());
+        assert_eq!(error.to_string(), "The specified metadata is not valid");
+    }
+    let both = TableDefinition::from_s3tables(&json!({"schema": long, "schemaV2": schema(&[])})).unwrap_err();
+    assert!(both.to_string().starts_with("Both 'schema' and 'schemaV2' were specified."));
+
+    let empty =
+        json!({"schema": {"fields": []}, "partitionSpec": {"fields": []}, "writeOrder": {"order-id": 3, "fields": []}});
+    let empty = TableDefinition::from_s3tables(&empty).unwrap().first_metadata(ROOT, NOW).unwrap().document;
+    assert_eq!((&empty["last-partition-id"], &empty["default-sort-order-id"]), (&json!(999), &json!(0)));
+}
+
+#[test]
+fn committing_a_tables_own_state_back_changes_nothing() {
+    for version in 1..=3 {
+        let base = table(version);
+        let updates = json!([
+            {"action": "assign-uuid", "uuid": base.document["table-uuid"]},
+            {"action": "upgrade-format-version", "format-version": version},
+            {"action": "add-schema", "schema": base.document["schemas"][0], "last-column-id": 2},
+            {"action": "set-current-schema", "schema-id": -1},
+            {"action": "add-spec", "spec": base.document["partition-specs"][0]},
+            {"action": "set-default-spec", "spec-id": -1},
+            {"action": "add-sort-order", "sort-order": base.document["sort-orders"][0]},
+            {"action": "set-default-sort-order", "sort-order-id": -1},
+            {"action": "set-location", "location": "s3://warehouse/"},
+            {"action": "set-properties", "updates": {"write.parquet.compression-codec": "zstd", "format-version": version.to_string()}},
+            {"action": "remove-properties", "removals": ["absent"]},
+        ]);
+        assert!(commit(&base, updates).unwrap().is_none());
+    }
+}
+
+#[test]
+fn unknown_fields_survive_commits() {
+    let mut document = table(3).document;
+    document["x-top"] = json!({"a": 1});
+    document["schemas"][0]["fields"][0]["x-field"] = json!(true);
+    let base = Metadata::from_document(format!("{ROOT}/metadata/00041-a.metadata.json"), document).unwrap();
+    let next = evolve(&base, &[column(1, "id", "long"), column(3, "later", "unknown")]).unwrap().unwrap();
+    assert!(next.location().contains("/metadata/00042-"));
+    assert_eq!(next.document["x-top"], json!({"a": 1}));
+    assert_eq!(next.document["schemas"][0], base.document["schemas"][0]);
+    assert_eq!(next.document["schemas"][1]["fields"][1]["type"], "unknown");
+    assert_eq!(next.document["metadata-log"], json!([{"timestamp-ms": NOW, "metadata-file": base.location()}]));
+    assert_eq!(next.document["last-updated-ms"], NOW + 1);
+}
+
+#[test]
+fn appends_to_different_branches_share_a_sequence_number() {
+    let first = committed(&table(2), append(10, None, 1, "main"));
+    let both = committed(&committed(&first, append(9, Some(10), 2, "audit")), append(8, Some(10), 2, "main"));
+    let snapshots = document::entries(&both.document["snapshots"]);
+    let found: Vec<_> =
+        snapshots.iter().map(|s| json!([s["snapshot-id"], s["sequence-number"], s["x-writer"]])).collect();
+    assert_eq!(json!(found), json!([[10, 1, "test"], [9, 2, "test"], [8, 2, "test"]]));
+    assert_eq!(both.document["last-sequence-number"], 2);
+    assert_eq!(commit(&both, append(7, Some(8), 2, "main")).unwrap_err().kind(), ErrorKind::Conflict);
+
+    let expired = committed(&both, json!([{"action": "remove-snapshots", "snapshot-ids": [10]}]));
+    assert_eq!(expired.document["snapshot-log"], json!([{"timestamp-ms": NOW, "snapshot-id": 8}]));
+}
+
+#[test]
+fn version_1_keeps_its_branches_and_can_be_upgraded() {
+    let branched = committed(&committed(&table(1), append(1, None, 0, "main")), append(2, Some(1), 0, "audit"));
+    assert_eq!(branched.document["schema"], branched.document["schemas"][0]);
+    assert!(branched.document.get("last-sequence-number").is_none());
+    let upgraded = committed(&branched, json!([{"action": "upgrade-format-version", "format-version": 3}]));
+    assert_eq!(upgraded.document["refs"]["audit"]["snapshot-id"], 2);
+    assert_eq!((&upgraded.document["next-row-id"], upgraded.document.get("schema")), (&json!(0), None));
+}
+
+#[test]
+fn illegal_updates_are_refused() {
+    let base = committed(&table(2), append(1, None, 1, "main"));
+    let required = json!({"id": 3, "name": "new", "required": true, "type": "int"});
+    for fields in [[column(1, "id", "string")], [required], [column(3, "s", schema(&[column(1, "id", "int")]))]] {
+        assert_eq!(evolve(&base, &fields).unwrap_err().kind(), ErrorKind::Invalid, "{fields:?}");
+    }
+    let with_default = json!({"id": 3, "name": "new", "required": false, "type": "int", "write-default": 1});
+    for field in [with_default, column(3, "v", "variant"), column(3, "g", "geometry"), column(3, "t", "timestamp_ns")] {
+        assert_eq!(evolve(&table(3), &[field]).unwrap_err().kind(), ErrorKind::Unsupported);
+    }
+    for update in [
+        json!({"action": "assign-uuid", "uuid": Uuid::new_v4().to_string()}),
+        json!({"action": "set-location", "location": "s3://elsewhere"}),
+        json!({"action": "upgrade-format-version", "format-version": 1}),
+        json!({"action": "set-current-schema", "schema-id": 5}),
+        json!({"action": "remove-snapshots", "snapshot-ids": [1]}),
+        json!({"action": "add-snapshot", "snapshot": 5}),
+        json!({"action": "launch"}),
+        json!("add-schema"),
+    ] {
+        assert_eq!(commit(&base, json!([update])).unwrap_err().kind(), ErrorKind::Invalid, "{update}");
+    }
+    let stale = json!({"requirements": [{"type": "assert-ref-snapshot-id", "ref": "main", "snapshot-id": null}], "updates": []});
+    assert_eq!(base.commit(&Commit::from_rest(&stale).unwrap(), ROOT, NOW).unwrap_err().kind(), ErrorKind::Conflict);
+}
+
+#[test]
+fn bad_files_are_told_apart() {
+    let gzip = |content: &[u8]| {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        encoder.write_all(content).unwrap();
+        encoder.finish().unwrap()
+    };
+    let kind = |content: &[u8]| Metadata::parse("file", content).unwrap_err().kind();
+    let base = table(2);
+    assert_eq!(Metadata::parse("file", &gzip(base.json().get().as_bytes())).unwrap().document, base.document);
+    for corrupt in [&b""[..], b"[]", b"{\"format-version\": 2}", b"\x1f\x8bnot gzip"] {
+        assert_eq!(kind(corrupt), ErrorKind::Corrupt);
+    }
+    assert_eq!(kind(b"{\"format-version\": 99}"), ErrorKind::Unsupported);
+    assert_eq!(kind(&gzip(&vec![b' '; 1 << 20]).repeat(51)), ErrorKind::TooLarge);
+}
