@@ -1,0 +1,30 @@
+//! What can go wrong with the data folder.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+/// A read or write that the disk refused.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("storage failed: {0}")]
+pub struct StorageError(String);
+
+impl StorageError {
+    pub(crate) fn new(cause: impl Display) -> Self {
+        Self(cause.to_string())
+    }
+}
+
+/// Why a data folder cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("the data folder {} is in use by another growler; stop that one, or set FLOCI_STORAGE_PERSISTENT_PATH", .0.display())]
+    InUse(PathBuf),
+    #[error("the data folder {} has format {found}, and this growler reads up to format {known}; use a newer growler", path.display())]
+    Newer { path: PathBuf, found: u32, known: u32 },
+    #[error("the data folder {} holds {entry:?}, which growler did not write; set FLOCI_STORAGE_PERSISTENT_PATH to an empty folder", path.display())]
+    Foreign { path: PathBuf, entry: String },
+    #[error("the data folder {} is damaged: {cause}", path.display())]
+    Damaged { path: PathBuf, cause: String },
+    #[error("cannot use the data folder {}: {cause}", path.display())]
+    Io { path: PathBuf, cause: std::io::Error },
+}

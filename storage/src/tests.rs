@@ -1,0 +1,221 @@
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Bound;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use bytes::Bytes;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde::{Deserialize, Serialize};
+
+use crate::disk::{Change, Disk, Sled, Visit};
+use crate::{Blob, Key, Mode, OpenError, Plan, Record, Storage, StorageError, Store, Table, Transaction};
+
+#[derive(Serialize, Deserialize)]
+struct Note(Blob);
+
+impl Record for Note {
+    const TABLE: &'static str = "notes";
+}
+
+fn plans(mode: Mode) -> Vec<Plan> {
+    vec![Plan { service: "test", tables: vec![Table::of::<Note>()], mode, flush_interval: Duration::from_hours(1) }]
+}
+
+fn open(path: &Path, mode: Mode) -> (Storage, Store) {
+    let storage = Storage::open(path, plans(mode)).unwrap();
+    let store = storage.store("test");
+    (storage, store)
+}
+
+async fn change<T>(store: &Store, change: impl FnOnce(&mut Transaction) -> T) -> Result<T, StorageError> {
+    store.write(|tx| Ok(change(tx))).await
+}
+
+async fn put(store: &Store, name: &str, content: Vec<u8>) -> Result<(), StorageError> {
+    let blob = store.put_blob(content.into()).await?;
+    change(store, |tx| tx.put(&Key::of([name]), Note(blob))).await
+}
+
+async fn contents(store: &Store) -> BTreeMap<Key, Bytes> {
+    let mut found = BTreeMap::new();
+    for (key, note) in store.read().scan::<Note>(&Key::ALL) {
+        found.insert(key.clone(), note.0.read(0..u64::MAX).await.unwrap());
+    }
+    found
+}
+
+fn blob_files(path: &Path) -> usize {
+    std::fs::read_dir(path.join("blobs/test")).map_or(0, Iterator::count)
+}
+
+#[tokio::test]
+async fn memory_mode_makes_no_folder() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (_storage, store) = open(&scratch.path().join("data"), Mode::Memory);
+    put(&store, "a", vec![1; 1 << 20]).await.unwrap();
+    assert!(!scratch.path().join("data").exists());
+}
+
+#[tokio::test]
+async fn a_refused_transaction_changes_nothing() {
+    let store = Store::in_memory(vec![Table::of::<Note>()]);
+    put(&store, "a", vec![1]).await.unwrap();
+    let refused = store.write(|tx| {
+        tx.remove_all::<Note>(&Key::ALL);
+        Err::<(), _>(StorageError::new("no"))
+    });
+    assert!(refused.await.is_err());
+    assert_eq!(contents(&store).await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_file_outlives_its_record_until_saved_and_unread() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (storage, store) = open(scratch.path(), Mode::Persistent);
+    put(&store, "a", vec![1; 2000]).await.unwrap();
+    let reader = store.read();
+    put(&store, "a", vec![2; 2000]).await.unwrap();
+    assert_eq!(blob_files(scratch.path()), 2);
+    drop(reader);
+    assert_eq!(blob_files(scratch.path()), 1);
+    drop(storage);
+
+    let (_storage, store) = open(scratch.path(), Mode::Hybrid);
+    put(&store, "a", vec![3; 2000]).await.unwrap();
+    assert_eq!(blob_files(scratch.path()), 2, "the disk still names the older one");
+}
+
+struct Failing(Sled, Arc<AtomicBool>);
+
+impl Disk for Failing {
+    fn load(&self, service: &str, visit: Visit<'_>) -> io::Result<()> {
+        self.0.load(service, visit)
+    }
+
+    fn save(&self, changes: Vec<Change<'_>>) -> io::Result<()> {
+        if self.1.load(Ordering::SeqCst) { Err(io::ErrorKind::StorageFull.into()) } else { self.0.save(changes) }
+    }
+}
+
+#[tokio::test]
+async fn a_write_that_is_not_saved_is_never_read() {
+    let (scratch, full) = (tempfile::tempdir().unwrap(), Arc::new(AtomicBool::new(false)));
+    let disk = |path: &Path| Ok(Box::new(Failing(Sled::open(path)?, full.clone())) as Box<dyn Disk>);
+    let storage = Storage::open_with(scratch.path(), plans(Mode::Persistent), disk).unwrap();
+    let store = storage.store("test");
+    put(&store, "kept", vec![1]).await.unwrap();
+    full.store(true, Ordering::SeqCst);
+    assert!(put(&store, "lost", vec![2]).await.is_err());
+    assert_eq!(contents(&store).await.into_keys().collect::<Vec<_>>(), [Key::of(["kept"])]);
+    assert!(storage.fault().is_some());
+}
+
+#[test]
+fn a_folder_that_is_not_ours_to_use_is_refused() {
+    let scratch = tempfile::tempdir().unwrap();
+    let refusal = || Storage::open(scratch.path(), plans(Mode::Hybrid)).err().unwrap();
+    let first = open(scratch.path(), Mode::Persistent);
+    assert!(matches!(refusal(), OpenError::InUse(_)));
+    drop(first);
+    std::fs::write(scratch.path().join("FORMAT"), "2\n").unwrap();
+    assert!(matches!(refusal(), OpenError::Newer { found: 2, .. }));
+    std::fs::write(scratch.path().join("FORMAT"), "").unwrap();
+    assert!(matches!(refusal(), OpenError::Damaged { .. }));
+    std::fs::remove_file(scratch.path().join("FORMAT")).unwrap();
+    assert!(matches!(refusal(), OpenError::Foreign { .. }));
+}
+
+#[derive(Clone, Debug)]
+enum Step {
+    Put(u8, usize),
+    Copy(u8, u8),
+    Remove(u8),
+    Reset,
+    Restart(bool),
+}
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    let name = || 0..5u8;
+    let step = prop_oneof![
+        6 => (name(), prop::sample::select(vec![0, 10, 1025, 600_000])).prop_map(|(name, len)| Step::Put(name, len)),
+        3 => (name(), name()).prop_map(|(from, to)| Step::Copy(from, to)),
+        3 => name().prop_map(Step::Remove),
+        1 => Just(Step::Reset),
+        2 => any::<bool>().prop_map(Step::Restart),
+    ];
+    prop::collection::vec(step, 1..25)
+}
+
+async fn follow(steps: Vec<Step>) {
+    let scratch = tempfile::tempdir().unwrap();
+    let (mut storage, mut store) = open(scratch.path(), Mode::Persistent);
+    let mut model = BTreeMap::<Key, Bytes>::new();
+    let key = |name: u8| Key::of([&name.to_string()]);
+    for (round, step) in (0..).zip(steps.into_iter().chain([Step::Restart(true)])) {
+        match step {
+            Step::Put(name, len) => {
+                put(&store, &name.to_string(), vec![round; len]).await.unwrap();
+                model.insert(key(name), vec![round; len].into());
+            }
+            Step::Copy(from, to) => {
+                let Some(note) = store.read().get_shared::<Note>(&key(from)) else { continue };
+                change(&store, |tx| tx.put(&key(to), Note(note.0.clone()))).await.unwrap();
+                model.insert(key(to), model[&key(from)].clone());
+            }
+            Step::Remove(name) => {
+                change(&store, |tx| tx.remove::<Note>(&key(name))).await.unwrap();
+                model.remove(&key(name));
+            }
+            Step::Reset => {
+                storage.reset().await.unwrap();
+                model.clear();
+            }
+            Step::Restart(durable) => {
+                drop((storage, store));
+                (storage, store) = open(scratch.path(), if durable { Mode::Persistent } else { Mode::Hybrid });
+            }
+        }
+        assert_eq!(contents(&store).await, model);
+    }
+    let distinct: std::collections::BTreeSet<_> = model.values().filter(|content| content.len() > 1024).collect();
+    assert_eq!(blob_files(scratch.path()), distinct.len());
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_store_agrees_with_a_map_across_restarts(steps in steps()) {
+        tokio::runtime::Runtime::new().unwrap().block_on(follow(steps));
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn keys_sort_as_their_parts(left in ["[\0\u{1}\u{2}aé]{0,3}"; 2], right in ["[\0\u{1}\u{2}aé]{0,3}"; 2]) {
+        let key = |parts: &[String; 2]| Key::of([&parts[0], &parts[1]]);
+        prop_assert_eq!(key(&left).cmp(&key(&right)), left.cmp(&right));
+    }
+
+    #[test]
+    fn a_scan_is_a_filter(names in prop::collection::btree_set("[\0ab]{0,4}", 0..80), start in "[\0ab]{0,2}", after in "[\0ab]{0,3}") {
+        let store = Store::in_memory(vec![Table::of::<Note>()]);
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        for name in &names {
+            runtime.block_on(put(&store, name, Vec::new())).unwrap();
+        }
+        let wanted = names.iter().filter(|name| name.starts_with(&start) && **name > after);
+        let mut wanted: Vec<Key> = wanted.map(|name| Key::of([name])).collect();
+        let (snapshot, prefix, after) = (store.read(), Key::ALL.starting_with(&start), Key::of([&after]));
+        let scan = || snapshot.scan_from::<Note>(&prefix, Bound::Excluded(&after)).map(|(key, _)| key.clone());
+        prop_assert_eq!(&scan().collect::<Vec<_>>(), &wanted);
+        wanted.reverse();
+        prop_assert_eq!(scan().rev().collect::<Vec<_>>(), wanted);
+    }
+}
