@@ -1,1 +1,38 @@
 //! What every growler service speaks: callers, errors and AWS's wire formats.
+//!
+//! A service is a [`Descriptor`] and a [`Service`]. Its generated code and [`serve`] turn a [`Call`] into a typed
+//! input, run the handler, and encode the result in the caller's protocol.
+
+mod access;
+mod arn;
+mod body;
+mod call;
+mod caller;
+mod clock;
+mod credential;
+mod error;
+pub mod model;
+pub mod paging;
+mod serve;
+mod service;
+mod time;
+pub mod wire;
+mod world;
+
+pub use access::{Authorizer, Facts};
+pub use arn::{Arn, is_account_id, partition_of};
+pub use body::Body;
+pub use bytes::Bytes;
+pub use call::{Call, Trace};
+pub use caller::Caller;
+pub use clock::Clock;
+pub use credential::{Credential, Scheme};
+pub use error::{Error, Result};
+pub use serde_json::Value as Document;
+pub use serve::{Dialect, Operations, Reply, run, serve};
+pub use service::{AdminRoute, Context, Descriptor, Peers, Service};
+pub use time::Timestamp;
+pub use wire::Protocol;
+pub use world::World;
+
+pub type Response = http::Response<Body>;

@@ -1,0 +1,83 @@
+//! How an operation states what it needs permission for.
+
+use growler_policy::{Grant, Kind, Named, Policy};
+
+use crate::{Call, Result};
+
+/// Decides whether a call may do what it says it does.
+pub trait Authorizer: Send + Sync {
+    /// `describe` costs time, so it is run only when policies are enforced.
+    fn authorize(&self, call: &Call, action: &str, resource: &str, describe: &dyn Fn(&mut Facts)) -> Result<()>;
+}
+
+/// What only a service knows about a request for its resource.
+#[derive(Default)]
+pub struct Facts {
+    /// The resource's account. By default the one in its ARN, or else the caller's.
+    pub owner: Option<String>,
+    pub policies: Vec<Named>,
+    /// The kind of the resource's policies, even if it has none.
+    pub kind: Kind,
+    pub grant: Grant,
+    /// No policy can open this action to another account.
+    pub same_account_only: bool,
+    /// Condition keys and their values, beside the global ones.
+    pub keys: Vec<(String, Vec<String>)>,
+}
+
+impl Facts {
+    /// Adds a resource policy, if there is one. The log cites it by `name`.
+    pub fn policy(&mut self, name: &str, policy: Option<&Policy>) -> &mut Self {
+        self.policies.extend(policy.map(|policy| Named { name: name.to_owned(), policy: policy.clone() }));
+        self
+    }
+
+    pub fn key(&mut self, name: &str, value: &str) -> &mut Self {
+        self.key_values(name, [value])
+    }
+
+    /// Adds a key of several values. With none, as from an `Option` that is `None`, the key is absent.
+    pub fn key_values(&mut self, name: &str, values: impl IntoIterator<Item = impl AsRef<str>>) -> &mut Self {
+        let values: Vec<String> = values.into_iter().map(|value| value.as_ref().to_owned()).collect();
+        if !values.is_empty() {
+            self.keys.push((name.to_owned(), values));
+        }
+        self
+    }
+
+    /// Adds `<family>/<tag key>` for each tag, as in `aws:ResourceTag/team`.
+    pub fn tags<K: AsRef<str>, V: AsRef<str>>(
+        &mut self,
+        family: &str,
+        tags: impl IntoIterator<Item = (K, V)>,
+    ) -> &mut Self {
+        for (key, value) in tags {
+            self.key(&format!("{family}/{}", key.as_ref()), value.as_ref());
+        }
+        self
+    }
+
+    /// Adds `aws:RequestTag/<key>` and `aws:TagKeys`.
+    pub fn request_tags<K: AsRef<str>, V: AsRef<str>>(&mut self, tags: impl IntoIterator<Item = (K, V)>) -> &mut Self {
+        let tags: Vec<(K, V)> = tags.into_iter().collect();
+        self.key_values("aws:TagKeys", tags.iter().map(|(key, _)| key)).tags("aws:RequestTag", tags)
+    }
+}
+
+impl Call {
+    /// States that this call performs `action` (`s3tables:GetTable`) on `resource` (an ARN, or `*`), and fails if the
+    /// caller may not. A handler calls this before it changes or reveals anything, once for each action. One that
+    /// succeeds without it is denied.
+    pub fn authorize(&self, action: &str, resource: &str, describe: impl Fn(&mut Facts)) -> Result<()> {
+        self.trace().resource.get_or_insert_with(|| resource.to_owned());
+        match self.world().authorizer.get() {
+            Some(authorizer) => authorizer.authorize(self, action, resource, &describe),
+            None => Ok(()),
+        }
+    }
+
+    /// States that AWS asks no permission for this call, as for GetCallerIdentity.
+    pub fn needs_no_permission(&self) {
+        self.trace().resource.get_or_insert_default();
+    }
+}

@@ -1,0 +1,210 @@
+//! One request, as a handler sees it.
+
+use std::borrow::Cow;
+use std::net::SocketAddr;
+use std::sync::{Arc, OnceLock};
+
+use growler_storage::Key;
+use http::request::Parts;
+use http::{HeaderMap, Method, StatusCode};
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::{Arn, Caller, Credential, Protocol, Timestamp, World, partition_of, wire};
+
+/// A request without its body: who sent it, where to, and when.
+pub struct Call {
+    world: Arc<World>,
+    head: Parts,
+    query: Vec<(String, String)>,
+    id: [u8; uuid::fmt::Hyphenated::LENGTH],
+    now: Timestamp,
+    peer: Option<SocketAddr>,
+    credential: Result<Option<Credential>, &'static str>,
+    region: Option<String>,
+    caller: OnceLock<Caller>,
+    trace: Mutex<Trace>,
+}
+
+/// What is learnt about a call while it is served.
+pub struct Trace {
+    /// The name of the service that answers.
+    pub service: &'static str,
+    pub operation: &'static str,
+    /// The first resource that the operation named. `None` until it has stated its actions.
+    pub resource: Option<String>,
+    /// How an error is to be written.
+    pub protocol: Protocol,
+    /// The XML namespace of an error in the query protocol.
+    pub namespace: &'static str,
+    /// Replaces the status of a successful reply.
+    pub status: Option<StatusCode>,
+    /// Added to the reply, be it a success or an error.
+    pub headers: HeaderMap,
+}
+
+impl Call {
+    /// `peer` is the client's address.
+    pub fn new(world: Arc<World>, head: Parts, peer: Option<SocketAddr>) -> Self {
+        let mut id = [0; uuid::fmt::Hyphenated::LENGTH];
+        uuid::Uuid::new_v4().hyphenated().encode_lower(&mut id);
+        let trace = Trace {
+            service: "",
+            operation: "",
+            resource: None,
+            protocol: Protocol::RestJson,
+            namespace: "",
+            status: None,
+            headers: HeaderMap::new(),
+        };
+        let mut call = Self {
+            query: form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect(),
+            now: world.clock.now(),
+            credential: Ok(None),
+            region: None,
+            caller: OnceLock::new(),
+            trace: Mutex::new(trace),
+            world,
+            head,
+            id,
+            peer,
+        };
+        call.credential = Credential::of(&call);
+        call
+    }
+
+    /// A call that growler makes to itself, as when a service delivers an event or runs a job.
+    pub fn internal(world: &Arc<World>, caller: Caller, region: &str) -> Self {
+        let (head, ()) = http::Request::new(()).into_parts();
+        Self { region: Some(region.to_owned()), caller: caller.into(), ..Self::new(world.clone(), head, None) }
+    }
+
+    pub fn world(&self) -> &Arc<World> {
+        &self.world
+    }
+
+    pub fn id(&self) -> &str {
+        std::str::from_utf8(&self.id).unwrap_or_default()
+    }
+
+    /// When the call arrived, by the server's clock.
+    pub fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    pub fn peer(&self) -> Option<SocketAddr> {
+        self.peer
+    }
+
+    pub fn head(&self) -> &Parts {
+        &self.head
+    }
+
+    pub fn method(&self) -> &Method {
+        &self.head.method
+    }
+
+    /// As sent: not decoded and not normalised.
+    pub fn path(&self) -> &str {
+        self.head.uri.path()
+    }
+
+    /// The host that the client addressed, without its port.
+    pub fn host(&self) -> &str {
+        self.head.uri.host().unwrap_or_else(|| {
+            let host = self.header("host").unwrap_or_default();
+            host.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).map_or(host, |(name, _)| name)
+        })
+    }
+
+    /// The first value of a header, if it is UTF-8.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        std::str::from_utf8(self.head.headers.get(name)?.as_bytes()).ok()
+    }
+
+    /// The first value of a query parameter, decoded.
+    pub fn query(&self, name: &str) -> Option<&str> {
+        self.query.iter().find(|(found, _)| found == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn query_pairs(&self) -> &[(String, String)] {
+        &self.query
+    }
+
+    /// All values of a header, joined. An `x-amz-` header may also come in the query, where presigning moves it.
+    pub fn amz_header(&self, name: &str) -> Option<Cow<'_, str>> {
+        let mut values = self.head.headers.get_all(name).into_iter().map(wire::header_text);
+        match values.next() {
+            Some(first) => Some(values.fold(first, |joined, next| format!("{joined},{next}").into())),
+            None if name.starts_with("x-amz-") => {
+                self.query.iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value.into())
+            }
+            None => None,
+        }
+    }
+
+    /// `None` for an unsigned request, and for one whose signature is [malformed](Self::credential_fault).
+    pub fn credential(&self) -> Option<&Credential> {
+        self.credential.as_ref().ok()?.as_ref()
+    }
+
+    pub fn credential_fault(&self) -> Option<&'static str> {
+        self.credential.as_ref().err().copied()
+    }
+
+    /// Anonymous until the gateway has identified the caller.
+    pub fn caller(&self) -> &Caller {
+        static NOBODY: OnceLock<Caller> = OnceLock::new();
+        self.caller.get().unwrap_or_else(|| NOBODY.get_or_init(|| Caller::anonymous("")))
+    }
+
+    /// Only the first caller counts.
+    pub fn set_caller(&self, caller: Caller) {
+        self.caller.get_or_init(|| caller);
+    }
+
+    pub fn account(&self) -> &str {
+        self.caller().account()
+    }
+
+    pub fn region(&self) -> &str {
+        let signed = || self.credential()?.region.as_deref();
+        self.region.as_deref().or_else(signed).unwrap_or(&self.world.default_region)
+    }
+
+    pub fn partition(&self) -> &'static str {
+        partition_of(self.region())
+    }
+
+    /// The start of every storage key of a regional service: the caller's account and region.
+    pub fn scope(&self) -> Key {
+        Key::of([self.account(), self.region()])
+    }
+
+    /// The ARN of `resource` in the caller's account and region.
+    pub fn arn(&self, service: &str, resource: &str) -> String {
+        Arn::regional(service, self.region(), self.account(), resource).to_string()
+    }
+
+    /// Not to be held across a call to anything else here.
+    pub fn trace(&self) -> MutexGuard<'_, Trace> {
+        self.trace.lock()
+    }
+
+    pub fn protocol(&self) -> Protocol {
+        self.trace().protocol
+    }
+
+    pub fn operation(&self) -> &'static str {
+        self.trace().operation
+    }
+
+    /// Adds a header that the model does not have. `name` is in lower case.
+    pub fn reply_header(&self, name: &'static str, value: &str) {
+        self.trace().headers.append(name, wire::header_value(value.to_owned()));
+    }
+
+    /// Replaces the status that the model gives a success.
+    pub fn reply_status(&self, status: StatusCode) {
+        self.trace().status = Some(status);
+    }
+}

@@ -1,0 +1,156 @@
+//! Points in time, and AWS's ways to write them.
+
+use std::ops::{Add, Sub};
+use std::time::{Duration, SystemTime};
+
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, Timelike, Utc};
+use serde::{Deserialize, Serialize};
+
+/// The last second of the year 9999, past which no wire format can go.
+const LATEST: i64 = 253_402_300_799;
+/// The first second of the year 1.
+const EARLIEST: i64 = -62_135_596_800;
+const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+
+/// A moment between the years 1 and 9999. Arithmetic stops at those ends. Stored as `[seconds, nanoseconds]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Timestamp(i64, u32);
+
+impl Timestamp {
+    fn new(seconds: i64, nanos: u32) -> Self {
+        Self(seconds.clamp(EARLIEST, LATEST), nanos.min(999_999_999))
+    }
+
+    /// The machine's time, whatever the server's [`Clock`](crate::Clock) says.
+    pub fn system() -> Self {
+        DateTime::<Utc>::from(SystemTime::now()).into()
+    }
+
+    pub fn from_seconds(seconds: i64) -> Self {
+        Self::new(seconds, 0)
+    }
+
+    pub fn from_millis(millis: i64) -> Self {
+        DateTime::from_timestamp_millis(millis).map_or(Self::from_seconds(millis), Self::from)
+    }
+
+    /// Seconds since 1970.
+    pub fn seconds(self) -> i64 {
+        self.0
+    }
+
+    pub fn millis(self) -> i64 {
+        self.0 * 1000 + i64::from(self.1 / 1_000_000)
+    }
+
+    pub fn whole_seconds(self) -> Self {
+        Self(self.0, 0)
+    }
+
+    /// Zero if `earlier` is not.
+    pub fn since(self, earlier: Self) -> Duration {
+        (self.date_time() - earlier.date_time()).to_std().unwrap_or_default()
+    }
+
+    pub fn date_time(self) -> DateTime<Utc> {
+        DateTime::from_timestamp(self.0, self.1).unwrap_or_default()
+    }
+
+    /// Reads ISO 8601, an HTTP date or seconds since 1970: AWS takes any of them in most places.
+    pub fn parse(text: &str) -> Option<Self> {
+        let zoned = DateTime::parse_from_rfc3339(text).or_else(|_| DateTime::parse_from_rfc2822(text));
+        if let Ok(moment) = zoned {
+            return Some(moment.to_utc().into());
+        }
+        let in_utc = ["%Y-%m-%dT%H:%M:%S%.f", "%Y%m%dT%H%M%SZ", "%A, %d-%b-%y %H:%M:%S GMT", "%a %b %e %H:%M:%S %Y"];
+        let naive = in_utc.iter().find_map(|format| NaiveDateTime::parse_from_str(text, format).ok());
+        match naive.or_else(|| NaiveDate::parse_from_str(text, "%Y-%m-%d").ok().map(NaiveDateTime::from)) {
+            Some(moment) => Some(moment.and_utc().into()),
+            None => Self::from_epoch(text.parse().ok()?),
+        }
+    }
+
+    pub(crate) fn from_epoch(seconds: f64) -> Option<Self> {
+        #[expect(clippy::cast_possible_truncation, reason = "the cast saturates, and `from_millis` clamps")]
+        seconds.is_finite().then(|| Self::from_millis((seconds * 1000.0).round() as i64))
+    }
+
+    /// `2026-10-14T00:43:19.929Z`
+    pub fn iso8601(self) -> String {
+        let mut text = String::with_capacity(24);
+        self.write_iso8601(&mut text, 3);
+        text
+    }
+
+    /// `Wed, 14 Oct 2026 00:43:19 GMT`
+    pub fn http_date(self) -> String {
+        let mut text = String::with_capacity(29);
+        self.write_http_date(&mut text);
+        text
+    }
+
+    // These are written by hand because a listing has a thousand of them, and `strftime` would be most of its cost.
+    pub(crate) fn write_iso8601(self, out: &mut String, decimals: u32) {
+        let date = self.date_time().naive_utc();
+        digits(out, date.year().unsigned_abs(), 4, '-');
+        digits(out, date.month(), 2, '-');
+        digits(out, date.day(), 2, 'T');
+        time_of_day(out, date, '.');
+        digits(out, self.1 / 10u32.pow(9 - decimals), decimals, 'Z');
+    }
+
+    pub(crate) fn write_http_date(self, out: &mut String) {
+        let date = self.date_time().naive_utc();
+        out.extend([WEEKDAYS[date.weekday().num_days_from_monday() as usize], ", "]);
+        digits(out, date.day(), 2, ' ');
+        out.extend([MONTHS[date.month0() as usize], " "]);
+        digits(out, date.year().unsigned_abs(), 4, ' ');
+        time_of_day(out, date, ' ');
+        out.push_str("GMT");
+    }
+
+    pub(crate) fn write_epoch(self, out: &mut String) {
+        let millis = self.millis();
+        out.extend([if millis < 0 { "-" } else { "" }, itoa::Buffer::new().format(millis.abs() / 1000), "."]);
+        out.push_str(&itoa::Buffer::new().format(1000 + millis.abs() % 1000)[1..]);
+    }
+}
+
+fn time_of_day(out: &mut String, date: NaiveDateTime, then: char) {
+    digits(out, date.hour(), 2, ':');
+    digits(out, date.minute(), 2, ':');
+    digits(out, date.second(), 2, then);
+}
+
+fn digits(out: &mut String, number: u32, width: u32, then: char) {
+    let mut buffer = itoa::Buffer::new();
+    let text = buffer.format(number);
+    out.extend(std::iter::repeat_n('0', (width as usize).saturating_sub(text.len())));
+    out.push_str(text);
+    out.push(then);
+}
+
+impl From<DateTime<Utc>> for Timestamp {
+    fn from(moment: DateTime<Utc>) -> Self {
+        Self::new(moment.timestamp(), moment.timestamp_subsec_nanos())
+    }
+}
+
+impl Add<Duration> for Timestamp {
+    type Output = Self;
+
+    fn add(self, span: Duration) -> Self {
+        let later = chrono::Duration::from_std(span).ok().and_then(|span| self.date_time().checked_add_signed(span));
+        later.map_or(Self(LATEST, 0), Self::from)
+    }
+}
+
+impl Sub<Duration> for Timestamp {
+    type Output = Self;
+
+    fn sub(self, span: Duration) -> Self {
+        let earlier = chrono::Duration::from_std(span).ok().and_then(|span| self.date_time().checked_sub_signed(span));
+        earlier.map_or(Self(EARLIEST, 0), Self::from)
+    }
+}

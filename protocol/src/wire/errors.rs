@@ -1,0 +1,78 @@
+//! An error in each protocol's shape.
+
+use http::StatusCode;
+use serde_json::{Map, Value as Json};
+
+use super::{Protocol, header_value, response, xml};
+use crate::error::Details;
+use crate::{Call, Error, Response};
+
+/// Writes `error` in the protocol of `call`.
+pub fn error_response(call: &Call, error: &Error) -> Response {
+    let (protocol, namespace) = {
+        let trace = call.trace();
+        (trace.protocol, trace.namespace)
+    };
+    let error = &*error.0;
+    let blame = if error.status.is_server_error() { "Receiver" } else { "Sender" };
+    let body = match protocol {
+        Protocol::RestJson | Protocol::Json(_) => json_body(protocol, error),
+        Protocol::RestXml => rest_xml_body(call, error),
+        Protocol::Query => query_body(call, error, namespace, blame),
+    };
+    let mut reply = match error.status {
+        StatusCode::NOT_MODIFIED => Response::default(),
+        status => response(status, protocol.content_type(), body),
+    };
+    *reply.status_mut() = error.status;
+    let headers = reply.headers_mut();
+    if matches!(protocol, Protocol::RestJson | Protocol::Json(_)) {
+        headers.insert("x-amzn-errortype", header_value(error.code.to_string()));
+        if let Some(code) = error.query_code {
+            headers.insert("x-amzn-query-error", header_value(format!("{code};{blame}")));
+        }
+    }
+    for (name, value) in &error.headers {
+        headers.append(*name, header_value(value.clone()));
+    }
+    reply
+}
+
+fn json_body(protocol: Protocol, error: &Details) -> String {
+    let mut body = Map::new();
+    if protocol != Protocol::RestJson {
+        body.insert("__type".to_owned(), error.code.as_ref().into());
+    }
+    // A denial comes from IAM and not from the service, and IAM spells the key with a capital.
+    let key = if error.code == "AccessDeniedException" { "Message" } else { "message" };
+    body.insert(key.to_owned(), error.message.as_ref().into());
+    body.extend(error.fields.iter().map(|(name, value)| ((*name).to_owned(), value.as_str().into())));
+    Json::Object(body).to_string()
+}
+
+fn rest_xml_body(call: &Call, error: &Details) -> String {
+    let mut out = format!("{}<Error>", xml::DECLARATION);
+    xml_members(&mut out, &error.code, error);
+    xml::text_element(&mut out, "RequestId", call.id());
+    xml::text_element(&mut out, "HostId", call.id());
+    out + "</Error>"
+}
+
+fn query_body(call: &Call, error: &Details, namespace: &str, blame: &str) -> String {
+    let mut out = "<ErrorResponse".to_owned();
+    xml::attribute(&mut out, "xmlns", namespace);
+    out.push_str("><Error>");
+    xml::text_element(&mut out, "Type", blame);
+    xml_members(&mut out, error.query_code.unwrap_or(&error.code), error);
+    out.push_str("</Error>");
+    xml::text_element(&mut out, "RequestId", call.id());
+    out + "</ErrorResponse>"
+}
+
+fn xml_members(out: &mut String, code: &str, error: &Details) {
+    xml::text_element(out, "Code", code);
+    xml::text_element(out, "Message", &error.message);
+    for (name, value) in &error.fields {
+        xml::text_element(out, name, value);
+    }
+}

@@ -1,0 +1,137 @@
+//! JSON bodies, for aws-json and rest-json.
+
+use std::fmt::Write;
+
+use http::StatusCode;
+use serde_json::Value as Json;
+
+use super::{Malformed, Protocol, scalar};
+use crate::model::{Kind, Location, Shape, Shaped, Structure, TimeFormat, Value, View};
+use crate::{Response, Timestamp};
+
+/// A generated structure as JSON, with its members' wire names.
+pub fn to_string<T: Shaped>(value: &T) -> String {
+    let mut out = String::new();
+    encode(&mut out, T::shape(), value.view());
+    out
+}
+
+/// The inverse of [`to_string`]. Constraints are not checked.
+pub fn from_slice<T: Shaped>(text: &[u8]) -> Result<T, Malformed> {
+    decode_body(T::shape(), text).map(T::from_value)
+}
+
+pub(crate) fn decode_body(shape: &Shape, body: &[u8]) -> Result<Value, Malformed> {
+    if body.is_empty() {
+        return decode(shape, Json::Object(serde_json::Map::new()));
+    }
+    if body.starts_with("\u{feff}".as_bytes()) {
+        return Err(Malformed::new("begins with a byte-order mark, which JSON does not allow"));
+    }
+    match serde_json::from_slice(body).map_err(|error| Malformed::new(format!("is not valid JSON: {error}")))? {
+        Json::Null => Err(scalar::mismatch(shape)),
+        json => decode(shape, json),
+    }
+}
+
+fn decode(shape: &Shape, json: Json) -> Result<Value, Malformed> {
+    let number = |value: Option<Value>| value.ok_or_else(|| scalar::mismatch(shape));
+    match (&shape.kind, json) {
+        (_, Json::Null) => Ok(Value::Absent),
+        (Kind::Document, json) => Ok(Value::Document(Box::new(json))),
+        (Kind::Text, Json::String(text)) => Ok(Value::Text(text)),
+        (Kind::Bytes | Kind::Time(_), Json::String(text)) => scalar::decode(shape, &text),
+        (Kind::Boolean, Json::Bool(flag)) => Ok(Value::Boolean(flag)),
+        (Kind::Integer, Json::Number(given)) => {
+            number(given.as_i64().filter(|whole| i32::try_from(*whole).is_ok()).map(Value::Integer))
+        }
+        (Kind::Long, Json::Number(given)) => number(given.as_i64().map(Value::Integer)),
+        (Kind::Float, Json::Number(given)) => number(given.as_f64().map(Value::Float)),
+        (Kind::Time(_), Json::Number(given)) => number(given.as_f64().and_then(Timestamp::from_epoch).map(Value::Time)),
+        (Kind::List(item), Json::Array(items)) => {
+            items.into_iter().map(|json| decode_item(item.shape, json)).collect::<Result<_, _>>().map(Value::Many)
+        }
+        (Kind::Map { value, .. }, Json::Object(entries)) => {
+            let entries = entries.into_iter().map(|(key, json)| Ok((key, decode_item(value.shape, json)?)));
+            entries.collect::<Result<_, _>>().map(Value::Map)
+        }
+        (Kind::Structure(members), Json::Object(mut object)) => {
+            let values = members.iter().map(|member| {
+                let json = object.get_mut(member.json_key).filter(|_| member.location == Location::Body);
+                decode(member.shape, json.map_or(Json::Null, Json::take)).map_err(|fault| fault.within(member.name))
+            });
+            values.collect::<Result<_, _>>().map(Value::Many)
+        }
+        _ => Err(scalar::mismatch(shape)),
+    }
+}
+
+/// Lists and maps are dense: a null in one would skip its constraints.
+fn decode_item(shape: &Shape, json: Json) -> Result<Value, Malformed> {
+    if json.is_null() { Err(Malformed::new("must not hold null")) } else { decode(shape, json) }
+}
+
+pub(crate) fn encode_reply(protocol: Protocol, shape: &Shape, output: &dyn Structure) -> Response {
+    let mut out = String::with_capacity(1024);
+    encode(&mut out, shape, View::Structure(output));
+    super::response(StatusCode::OK, protocol.content_type(), out)
+}
+
+pub(super) fn encode(out: &mut String, shape: &Shape, view: View<'_>) {
+    match (&shape.kind, view) {
+        (_, View::Text(text)) => string(out, text),
+        (_, View::Document(document)) => drop(write!(out, "{document}")),
+        (Kind::Time(Some(TimeFormat::Iso8601)), View::Time(time)) => {
+            out.push('"');
+            time.write_iso8601(out, 9);
+            out.push('"');
+        }
+        (Kind::Bytes | Kind::Time(Some(TimeFormat::HttpDate)), _) => {
+            out.push('"');
+            scalar::encode(out, shape, view, TimeFormat::Epoch);
+            out.push('"');
+        }
+        (Kind::List(item), View::Items(items)) => enclose(out, '[', ']', |out| {
+            items.each(&mut |_, view| {
+                encode(out, item.shape, view);
+                out.push(',');
+            });
+        }),
+        (Kind::Map { value, .. }, View::Items(entries)) => {
+            enclose(out, '{', '}', |out| entries.each(&mut |key, view| entry(out, key, value.shape, view)));
+        }
+        (Kind::Structure(members), View::Structure(structure)) => enclose(out, '{', '}', |out| {
+            for (index, member) in members.iter().enumerate().filter(|(_, member)| member.location == Location::Body) {
+                entry(out, member.json_key, member.shape, structure.member(index));
+            }
+        }),
+        _ => scalar::encode(out, shape, view, TimeFormat::Epoch),
+    }
+}
+
+/// `content` ends each item with a comma.
+fn enclose(out: &mut String, open: char, close: char, content: impl FnOnce(&mut String)) {
+    out.push(open);
+    content(out);
+    if out.ends_with(',') {
+        out.pop();
+    }
+    out.push(close);
+}
+
+fn entry(out: &mut String, key: &str, shape: &Shape, view: View<'_>) {
+    if !matches!(view, View::Absent) {
+        string(out, key);
+        out.push(':');
+        encode(out, shape, view);
+        out.push(',');
+    }
+}
+
+fn string(out: &mut String, text: &str) {
+    if super::any_byte(text, |byte| matches!(byte, ..b' ' | b'"' | b'\\')) {
+        let _ = write!(out, "{}", Json::from(text));
+    } else {
+        out.extend(["\"", text, "\""]);
+    }
+}
