@@ -1,1 +1,3 @@
-fn main() {}
+fn main() {
+    growler_codegen::generate("iam", "crate::Iam");
+}

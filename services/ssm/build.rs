@@ -1,1 +1,3 @@
-fn main() {}
+fn main() {
+    growler_codegen::generate("ssm", "crate::Ssm");
+}

@@ -1,1 +1,9 @@
 //! Starts the growler binary and talks to it over sockets, for tests.
+
+mod client;
+mod reply;
+mod server;
+
+pub use client::{Client, Request, encode};
+pub use reply::Reply;
+pub use server::{Server, command};

@@ -1,0 +1,101 @@
+//! Binds the port and accepts connections.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use growler_config::BindAddress;
+use growler_protocol::World;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::connection::{self, Answer};
+
+const BACKLOG: u32 = 4096;
+/// How long requests in flight get to finish. Docker kills a container ten seconds after asking it to stop.
+const DRAIN: Duration = Duration::from_secs(5);
+/// The pause after a failed accept, which usually means that file descriptors have run out.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+/// How often to pick another free port when the one that IPv4 gave is taken on IPv6.
+const PORT_ATTEMPTS: usize = 16;
+
+/// One port, on one address or on both loopbacks.
+pub struct Listeners {
+    sockets: Vec<TcpListener>,
+    address: SocketAddr,
+}
+
+impl Listeners {
+    /// Port 0 picks a free one.
+    pub fn bind(address: BindAddress, port: u16) -> io::Result<Self> {
+        let mut attempts = if port == 0 { PORT_ATTEMPTS } else { 1 };
+        loop {
+            attempts -= 1;
+            match Self::bind_once(address, port) {
+                Err(error) if error.kind() == io::ErrorKind::AddrInUse && attempts > 0 => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn bind_once(wanted: BindAddress, port: u16) -> io::Result<Self> {
+        let first = listen(if let BindAddress::Only(ip) = wanted { ip } else { Ipv4Addr::LOCALHOST.into() }, port)?;
+        let mut bound = Self { address: first.local_addr()?, sockets: vec![first] };
+        if wanted == BindAddress::Loopback {
+            match listen(Ipv6Addr::LOCALHOST.into(), bound.address.port()) {
+                Ok(second) => bound.sockets.push(second),
+                // Clients that resolve `localhost` to IPv6 would reach somebody else.
+                Err(error) if error.kind() == io::ErrorKind::AddrInUse => return Err(error),
+                // The machine has no IPv6.
+                Err(_) => {}
+            }
+        }
+        Ok(bound)
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    pub(crate) async fn serve(self, world: Arc<World>, answer: impl Answer, stop: CancellationToken) {
+        let connections = TaskTracker::new();
+        let accept = |socket: TcpListener| {
+            let (connections, world, answer, stop) = (&connections, &world, answer.clone(), &stop);
+            async move {
+                while let Some(accepted) = stop.run_until_cancelled(socket.accept()).await {
+                    match accepted {
+                        Ok((stream, peer)) => {
+                            connections.spawn(connection::serve(
+                                stream,
+                                peer,
+                                world.clone(),
+                                answer.clone(),
+                                stop.child_token(),
+                            ));
+                        }
+                        Err(error) => {
+                            tracing::warn!("cannot accept a connection: {error}");
+                            tokio::time::sleep(ACCEPT_PAUSE).await;
+                        }
+                    }
+                }
+            }
+        };
+        join_all(self.sockets.into_iter().map(accept)).await;
+        world.closing.cancel();
+        connections.close();
+        if tokio::time::timeout(DRAIN, connections.wait()).await.is_err() {
+            tracing::warn!("{} connections did not finish within {DRAIN:?}, and are cut off", connections.len());
+        }
+    }
+}
+
+fn listen(ip: IpAddr, port: u16) -> io::Result<TcpListener> {
+    let socket = if ip.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(SocketAddr::new(ip, port))?;
+    socket.listen(BACKLOG)
+}

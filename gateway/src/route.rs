@@ -1,0 +1,166 @@
+//! Decides which service a request is for.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use growler_protocol::{AdminRoute, Body, Call, Error, Protocol, Response, Result};
+use http::Method;
+
+use crate::directory::{Directory, Mounted};
+use crate::stage::{Exchange, Next, Stage, Target};
+
+const ADMIN: &str = "admin";
+/// The most that is read of an unsigned form to find its `Action`.
+const FORM_LIMIT: usize = 8 << 20;
+
+pub(crate) struct Route(Directory);
+
+/// The service that a request names.
+enum Addressee<'a> {
+    Ours(&'a Mounted),
+    /// What the request calls it, for the error.
+    Lacking(String),
+}
+
+impl Stage for Route {
+    async fn run(&self, mut exchange: Exchange, next: impl Next) -> Result<Response> {
+        exchange.target = Some(self.target(&exchange.call, &mut exchange.body).await?);
+        next.run(exchange).await
+    }
+}
+
+impl Route {
+    pub(crate) fn new(directory: Directory) -> Self {
+        Self(directory)
+    }
+
+    async fn target(&self, call: &Call, body: &mut Body) -> Result<Target> {
+        let claimant = |addressee| self.0.enabled().find(|mounted| mounted.service.claims(addressee, call));
+        if let Some(path) = admin_path(call).filter(|_| claimant(ADMIN).is_none()) {
+            return self.admin_target(call, &path);
+        }
+        let addressee = match call.credential() {
+            Some(credential) => self.by_name(&credential.service),
+            None => self.unsigned_addressee(call, body).await?,
+        };
+        let named = match addressee {
+            Addressee::Ours(named) => named,
+            Addressee::Lacking(name) => {
+                call.trace().protocol = guess_protocol(call);
+                let message = format!("growler has no service for {name}");
+                return Err(Error::new(400, "UnknownOperationException", message.clone()).with_hint(message));
+            }
+        };
+        named.model().receive(call);
+        let answering = claimant(named.descriptor.name).unwrap_or(named);
+        call.trace().service = answering.descriptor.name;
+        if !answering.enabled {
+            let (name, switch) = (answering.descriptor.name, answering.descriptor.switch().variable());
+            let message = format!("Service {name} is not enabled. Set {switch}=true to use it.");
+            return Err(Error::new(400, "ServiceNotAvailableException", message));
+        }
+        Ok(Target::Api(answering.service.clone()))
+    }
+
+    fn by_name(&self, name: &str) -> Addressee<'_> {
+        self.0.named(name).map_or_else(|| Addressee::Lacking(name.to_owned()), Addressee::Ours)
+    }
+
+    async fn unsigned_addressee(&self, call: &Call, body: &mut Body) -> Result<Addressee<'_>> {
+        if let Some(target) = call.header("x-amz-target") {
+            let prefix = target.rsplit_once('.').map_or(target, |(prefix, _)| prefix);
+            let found =
+                self.0.with_model(|model| !model.target_prefix.is_empty() && prefix.ends_with(model.target_prefix));
+            return Ok(found.map_or_else(|| Addressee::Lacking(format!("the target {prefix}")), Addressee::Ours));
+        }
+        if let Some(addressee) = self.by_action(call, body).await?.or_else(|| self.by_host(call.host())) {
+            return Ok(addressee);
+        }
+        // A signature that is cut short or misspelt may still say whose error it should get.
+        let scope = call.header("authorization").or(call.query("X-Amz-Credential")).unwrap_or_default();
+        let mentioned = scope.split(['/', ',', ' ']).rev().find_map(|part| self.0.named(part));
+        Ok(mentioned.map_or_else(|| self.by_name(self.0.fallback), Addressee::Ours))
+    }
+
+    async fn by_action(&self, call: &Call, body: &mut Body) -> Result<Option<Addressee<'_>>> {
+        let mut form = bytes::Bytes::new();
+        if is_form(call) {
+            form = std::mem::take(body).read(FORM_LIMIT).await?;
+            *body = form.clone().into();
+        }
+        let parameter = |wanted: &str| {
+            let in_form = || form_urlencoded::parse(&form).find(|(name, _)| name == wanted).map(|(_, value)| value);
+            call.query(wanted).map(Cow::from).or_else(in_form)
+        };
+        let (Some(action), version) = (parameter("Action"), parameter("Version")) else { return Ok(None) };
+        let found = self.0.with_model(|model| {
+            (model.protocol == Protocol::Query || model.query_compatible)
+                && version
+                    .as_ref()
+                    .map_or_else(|| model.operation(&action).is_some(), |version| version == model.version)
+        });
+        // Below the root, `Action` may be no more than a parameter of some object's URL.
+        let lacking = || (call.path() == "/").then(|| Addressee::Lacking(format!("the action {action}")));
+        Ok(found.map(Addressee::Ours).or_else(lacking))
+    }
+
+    /// Reads `<service>.<region>.amazonaws.com` and `<service>.localhost`, but no host that has the fallback's name in
+    /// it, where the first label is a bucket's.
+    fn by_host(&self, host: &str) -> Option<Addressee<'_>> {
+        let is_fallback = |label: &str| label.split('-').next() == Some(self.0.fallback);
+        let (first, _) = host.split_once('.').filter(|_| !host.split('.').any(is_fallback))?;
+        Some(self.by_name(first))
+            .filter(|found| matches!(found, Addressee::Ours(_)) || host.ends_with(".amazonaws.com"))
+    }
+
+    fn admin_target(&self, call: &Call, path: &str) -> Result<Target> {
+        call.trace().service = ADMIN;
+        let services = std::iter::once(&self.0.admin).chain(self.0.enabled().map(|mounted| &mounted.service));
+        let routes = services.flat_map(|service| service.admin_routes().iter().map(move |route| (service, route)));
+        let at_path: Vec<_> = routes.filter(|(_, route)| has_path(route, path)).collect();
+        let method = if call.method() == Method::HEAD { &Method::GET } else { call.method() };
+        if let Some((service, route)) = at_path.iter().find(|(_, route)| route.method == method) {
+            call.trace().operation = route.operation;
+            return Ok(Target::Admin(Arc::clone(service)));
+        }
+        if at_path.is_empty() {
+            return Err(Error::new(404, "NotFound", format!("growler has no route {path}, or its service is off")));
+        }
+        let allowed = at_path.iter().map(|(_, route)| route.method.as_str()).collect::<Vec<_>>().join(", ");
+        Err(Error::new(405, "MethodNotAllowed", format!("{path} takes {allowed}")).with_header("allow", allowed))
+    }
+}
+
+/// The admin route that `call` asks for, in its `/_floci/` spelling.
+fn admin_path(call: &Call) -> Option<Cow<'_, str>> {
+    let path = call.path().trim_end_matches('/');
+    match path.strip_prefix("/_localstack") {
+        Some(rest) => Some(format!("/_floci{rest}").into()),
+        None if path.starts_with("/_floci") || path.starts_with("/_aws/") => Some(path.into()),
+        // Signed, this is a bucket's name.
+        None => (path == "/health" && call.credential().is_none()).then_some("/_floci/health".into()),
+    }
+}
+
+fn has_path(route: &AdminRoute, path: &str) -> bool {
+    route.path.strip_suffix('*').map_or(route.path == path, |start| path.starts_with(start))
+}
+
+fn is_form(call: &Call) -> bool {
+    let content_type = call.header("content-type").unwrap_or_default();
+    call.method() == Method::POST && content_type.starts_with("application/x-www-form-urlencoded")
+}
+
+/// The protocol of a request for a service that we have no model of.
+fn guess_protocol(call: &Call) -> Protocol {
+    match call.header("content-type").unwrap_or_default() {
+        "application/x-amz-json-1.0" => Protocol::JSON_1_0,
+        _ if call.header("x-amz-target").is_some() => Protocol::JSON_1_1,
+        _ if is_form(call) || call.query("Action").is_some() => Protocol::Query,
+        // These two are REST APIs in XML, whose clients read errors of the query protocol's shape.
+        _ if matches!(call.credential(), Some(signed) if ["route53", "cloudfront"].contains(&&*signed.service)) => {
+            Protocol::Query
+        }
+        _ => Protocol::RestJson,
+    }
+}

@@ -1,0 +1,31 @@
+//! The one list of services.
+
+use growler_config::{ConfigError, Declaration, Settings, Sources, common};
+use growler_protocol::Descriptor;
+
+/// In the order of opening: a service comes after those that it uses.
+pub(crate) static SERVICES: &[&Descriptor] = &[
+    &growler_iam::DESCRIPTOR,
+    &growler_sts::DESCRIPTOR,
+    &growler_kms::DESCRIPTOR,
+    &growler_sqs::DESCRIPTOR,
+    &growler_sns::DESCRIPTOR,
+    &growler_secretsmanager::DESCRIPTOR,
+    &growler_ssm::DESCRIPTOR,
+    &growler_s3::DESCRIPTOR,
+    &growler_s3tables::DESCRIPTOR,
+];
+
+/// Takes an unsigned request that names no other service.
+pub(crate) static FALLBACK: &Descriptor = &growler_s3::DESCRIPTOR;
+
+/// Reads and checks every setting that the server and its services declare.
+pub(crate) fn load_settings(sources: Sources) -> Result<Settings, ConfigError> {
+    let mut declared: Vec<Declaration> = common::ALL.iter().copied().cloned().collect();
+    for service in SERVICES {
+        declared.push(service.switch().declaration().clone());
+        declared.extend(service.settings.iter().copied().cloned());
+    }
+    declared.extend(growler_storage::declarations(SERVICES.iter().map(|service| service.name)));
+    Settings::load(&declared, sources)
+}
