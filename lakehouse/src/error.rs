@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 /// The result of anything in this crate.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, in the terms that a caller needs to choose its reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,5 +75,17 @@ impl Error {
             iceberg::ErrorKind::CatalogCommitConflicts => Self::conflict(error.message()),
             _ => Self::invalid(error.message()),
         }
+    }
+}
+
+impl From<arrow_schema::ArrowError> for Error {
+    fn from(error: arrow_schema::ArrowError) -> Self {
+        Self::new(ErrorKind::Corrupt, error)
+    }
+}
+
+impl From<parquet::errors::ParquetError> for Error {
+    fn from(error: parquet::errors::ParquetError) -> Self {
+        Self::storage(error)
     }
 }

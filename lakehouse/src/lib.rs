@@ -3,10 +3,31 @@
 //! This crate knows nothing of HTTP, accounts or storage modes, and no type of the `iceberg`
 //! crate appears in its API. Times are milliseconds since the Unix epoch, supplied by the caller.
 
+mod avro;
+mod cell;
+mod compaction;
+mod data;
 mod error;
+mod expiry;
 mod files;
+mod inspect;
+mod manifest;
 mod metadata;
+mod references;
+mod replication;
+mod rows;
+mod session;
+mod table;
+#[cfg(test)]
+mod tests;
 
+pub use compaction::{Compacted, Compaction, Progress, Strategy};
 pub use error::{Error, ErrorKind, Result};
+pub use expiry::Expired;
 pub use files::{FileInfo, FileWriter, Files};
+pub use inspect::{Content, ContentFile, Inventory};
 pub use metadata::{Commit, MAX_METADATA_BYTES, Metadata, TableDefinition};
+pub use references::Unreferenced;
+pub use replication::Replicated;
+pub use rows::{MAX_PAYLOAD_BYTES, RowFormat, Rows};
+pub use table::{Catalog, Table};

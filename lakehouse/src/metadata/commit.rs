@@ -231,7 +231,7 @@ impl<'a> Draft<'a> {
         next.schemas_iter()
             .filter(|schema| newly_current(schema.schema_id()) || table.schema_by_id(schema.schema_id()).is_none())
             .filter(|_| !self.replaces_table)
-            .try_for_each(|schema| check_evolution(table, schema, self.format_version))
+            .try_for_each(|schema| check_evolution(table, schema))
     }
 
     fn keep_logs(&self, next: &mut Value, table: &TableMetadata, now_ms: i64) {

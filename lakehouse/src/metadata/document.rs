@@ -61,6 +61,7 @@ pub(super) fn legible(document: &Value) -> Value {
 /// Adds what a snapshot written under version 1 may lack.
 pub(super) fn complete_snapshot(snapshot: &mut Value) {
     if let Some(snapshot) = snapshot.as_object_mut() {
+        snapshot.retain(|_, member| !member.is_null());
         snapshot.entry("sequence-number").or_insert(json!(0));
         snapshot.entry("summary").or_insert(json!({"operation": "append"}));
         if snapshot.contains_key("manifests") {

@@ -1,5 +1,6 @@
 //! A table's metadata file: reading it, writing it, and deriving the next one.
 
+mod columns;
 mod commit;
 mod create;
 mod document;
@@ -20,6 +21,8 @@ use uuid::Uuid;
 
 pub use self::commit::Commit;
 pub use self::create::TableDefinition;
+pub(crate) use self::document::entries;
+pub(crate) use self::schema_rules::children;
 use crate::files::key_of;
 use crate::{Error, ErrorKind, Files, Result};
 
@@ -89,6 +92,28 @@ impl Metadata {
         !self.table.default_sort_order().is_unsorted()
     }
 
+    pub(crate) fn iceberg(&self) -> &TableMetadata {
+        &self.table
+    }
+
+    pub(crate) fn document(&self) -> &Value {
+        &self.document
+    }
+
+    pub(crate) fn format_version(&self) -> u8 {
+        self.format_version
+    }
+
+    /// The earlier metadata files that the log still names.
+    pub(crate) fn previous_locations(&self) -> impl Iterator<Item = &str> {
+        entries(&self.document["metadata-log"]).iter().filter_map(|entry| entry["metadata-file"].as_str())
+    }
+
+    pub(crate) fn statistics_locations(&self) -> impl Iterator<Item = &str> {
+        let lists = ["statistics", "partition-statistics"].map(|list| entries(&self.document[list]));
+        lists.into_iter().flatten().filter_map(|entry| entry["statistics-path"].as_str())
+    }
+
     fn parse(location: &str, content: &[u8]) -> Result<Self> {
         let text: Box<RawValue> = if content.starts_with(&GZIP_MAGIC) {
             serde_json::from_slice(&gunzip(location, content)?)
@@ -108,7 +133,7 @@ impl Metadata {
         Self::from_document(format!("{root}/metadata/{version:05}-{}{suffix}", Uuid::new_v4()), document)
     }
 
-    fn from_document(location: String, document: Value) -> Result<Self> {
+    pub(crate) fn from_document(location: String, document: Value) -> Result<Self> {
         let text = serde_json::value::to_raw_value(&document).map_err(Error::invalid)?;
         check_size(&location, text.get().len() as u64)?;
         Self::assemble(location, text, document)

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use iceberg::spec::{NestedField, NestedFieldRef, PrimitiveType, Schema, TableMetadata, Type};
 use serde_json::Value;
 
+use super::columns::stands_for;
 use super::document::{UNKNOWN_TYPE, entries, names_a_type};
 use crate::{Error, Result};
 
@@ -96,7 +97,7 @@ pub(super) fn check_version_1_specs(document: &Value) -> Result<()> {
 }
 
 /// Refuses a schema under which the table's existing files could not be read.
-pub(super) fn check_evolution(table: &TableMetadata, next: &Schema, format_version: u8) -> Result<()> {
+pub(super) fn check_evolution(table: &TableMetadata, next: &Schema) -> Result<()> {
     // A field id means what it last meant, even if its column has since been dropped.
     let mut history: Vec<_> = table.schemas_iter().collect();
     history.sort_by_key(|schema| (schema.schema_id() == table.current_schema_id(), schema.schema_id()));
@@ -110,7 +111,7 @@ pub(super) fn check_evolution(table: &TableMetadata, next: &Schema, format_versi
         };
         match known.get(&id) {
             Some((was_in, _)) if *was_in != parent => return refuse("it cannot move to another parent".into()),
-            Some((_, was)) if !can_become(&was.field_type, &field.field_type, format_version) => {
+            Some((_, was)) if !can_become(&was.field_type, &field.field_type) => {
                 return refuse(format!("cannot change its type from {} to {}", was.field_type, field.field_type));
             }
             Some((_, was)) if has_data && field.required && !was.required => {
@@ -136,7 +137,7 @@ fn placed_fields(schema: &Schema) -> Vec<(i32, (Option<i32>, &NestedField))> {
     placed
 }
 
-fn children(kind: &Type) -> Vec<&NestedFieldRef> {
+pub(crate) fn children(kind: &Type) -> Vec<&NestedFieldRef> {
     match kind {
         Type::Struct(fields) => fields.fields().iter().collect(),
         Type::List(list) => vec![&list.element_field],
@@ -145,13 +146,13 @@ fn children(kind: &Type) -> Vec<&NestedFieldRef> {
     }
 }
 
-fn can_become(from: &Type, to: &Type, format_version: u8) -> bool {
-    use PrimitiveType::{Date, Decimal, Double, Float, Int, Long, Timestamp};
+/// The promotions that Iceberg's Java allows.
+fn can_become(from: &Type, to: &Type) -> bool {
+    use PrimitiveType::{Decimal, Double, Float, Int, Long};
     match (from, to) {
-        (Type::Primitive(from), _) if serde_json::to_value(from).is_ok_and(|name| name == UNKNOWN_TYPE) => true,
+        _ if stands_for(from, UNKNOWN_TYPE) => true,
         (Type::Primitive(from), Type::Primitive(to)) => match (from, to) {
             (Int, Long) | (Float, Double) => true,
-            (Date, Timestamp) => format_version >= 3,
             (Decimal { precision, scale }, Decimal { precision: wider, scale: same }) => {
                 wider >= precision && scale == same
             }

@@ -1,16 +1,9 @@
 use super::*;
+use crate::tests::fixture::{column, schema};
 use serde_json::json;
 
 const ROOT: &str = "s3://warehouse";
 const NOW: i64 = 1_700_000_000_000;
-
-fn column(id: i32, name: &str, kind: impl Into<Value>) -> Value {
-    json!({"id": id, "name": name, "required": false, "type": kind.into()})
-}
-
-fn schema(fields: &[Value]) -> Value {
-    json!({"type": "struct", "fields": fields})
-}
 
 fn table(version: u8) -> Metadata {
     let fields = [column(1, "id", "int"), column(2, "url", "string")];

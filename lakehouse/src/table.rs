@@ -1,0 +1,104 @@
+//! The jobs that can be run on a table.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use serde_json::Value;
+use tokio::runtime::Handle;
+
+use crate::session::Session;
+use crate::{
+    Compacted, Compaction, Error, Expired, Files, Inventory, Progress, Replicated, Result, RowFormat, Rows,
+    Unreferenced, compaction, expiry, inspect, references, replication, rows,
+};
+
+/// Where one table's current metadata location is kept.
+#[async_trait]
+pub trait Catalog: Send + Sync {
+    /// The current location, or `None` before the first commit.
+    async fn metadata_location(&self) -> Result<Option<String>>;
+
+    /// Makes `next` current if `expected` still is, and says whether it did.
+    async fn swap(&self, expected: Option<&str>, next: &str) -> Result<bool>;
+
+    /// The time to record in a commit.
+    fn now_ms(&self) -> i64;
+}
+
+/// A table: its warehouse and its place in a catalog.
+///
+/// Every method works off the runtime's threads, and stops soon after its future is dropped.
+#[derive(Clone)]
+pub struct Table {
+    files: Arc<dyn Files>,
+    catalog: Arc<dyn Catalog>,
+}
+
+impl Table {
+    /// The table whose files are in `files`.
+    pub fn new(files: Arc<dyn Files>, catalog: Arc<dyn Catalog>) -> Self {
+        Self { files, catalog }
+    }
+
+    /// Merges small files and applies deletes, as one `replace` snapshot or not at all.
+    pub async fn compact(&self, settings: Compaction, progress: Arc<Progress>) -> Result<Compacted> {
+        self.run(move |session| compaction::compact(session, settings, &progress)).await
+    }
+
+    /// Expires the snapshots from before `older_than_ms`, apart from the newest `keep`. Removes no file.
+    pub async fn expire_snapshots(&self, keep: usize, older_than_ms: i64) -> Result<Expired> {
+        self.run(move |session| expiry::expire(session, keep, older_than_ms)).await
+    }
+
+    /// The files that the table does not use. Fails, rather than guess, if it cannot tell.
+    pub async fn unreferenced_files(&self) -> Result<Unreferenced> {
+        self.run(references::unreferenced).await
+    }
+
+    /// Brings `replica` up to this table's current metadata. `None` if this table has none.
+    pub async fn replicate_to(&self, replica: &Self) -> Result<Option<Replicated>> {
+        let Self { files, catalog } = replica.clone();
+        self.run(move |source| replication::replicate(source, &Session { files, catalog, ..source.clone() })).await
+    }
+
+    /// Checks a payload of rows against the current schema, and encodes it for [`Table::append`].
+    pub async fn accept_rows(&self, format: RowFormat, gzipped: bool, payload: Bytes) -> Result<Rows> {
+        self.run(move |session| rows::accept(session, format, gzipped, payload)).await
+    }
+
+    /// Commits accepted rows as one `append` snapshot. The schema may have evolved since they were accepted.
+    pub async fn append(&self, accepted: Vec<Bytes>) -> Result<()> {
+        self.run(move |session| rows::append(session, accepted)).await
+    }
+
+    /// The current snapshot's files.
+    pub async fn inventory(&self) -> Result<Inventory> {
+        self.run(inspect::inventory).await
+    }
+
+    /// Up to `limit` rows of the current snapshot, each a JSON object.
+    pub async fn first_rows(&self, limit: usize) -> Result<Vec<Value>> {
+        self.run(move |session| inspect::first_rows(session, limit)).await
+    }
+
+    pub(crate) async fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&Session) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let cancel = CancelOnDrop(Arc::default());
+        let Self { files, catalog } = self.clone();
+        let session = Session { files, catalog, runtime: Handle::current(), cancelled: cancel.0.clone() };
+        let outcome = tokio::task::spawn_blocking(move || job(&session)).await;
+        outcome.map_err(|cause| Error::storage(format!("The job stopped unexpectedly: {cause}")))?
+    }
+}
+
+struct CancelOnDrop(Arc<AtomicBool>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}

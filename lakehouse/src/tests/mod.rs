@@ -1,0 +1,6 @@
+//! Tests of whole jobs, on tables held in memory.
+
+pub(crate) mod fixture;
+mod histories;
+mod jobs;
+mod writer;
