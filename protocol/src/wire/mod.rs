@@ -116,8 +116,8 @@ pub fn header_value(text: String) -> HeaderValue {
 }
 
 /// As `any`, but without stopping early, which lets the compiler test many bytes at once.
-fn any_byte(text: &str, test: impl Fn(u8) -> bool) -> bool {
-    text.bytes().fold(false, |found, byte| found | test(byte))
+fn any_byte(text: &str, wanted: impl Fn(u8) -> bool) -> bool {
+    text.bytes().fold(false, |found, byte| found | wanted(byte))
 }
 
 /// Reads UTF-8, or else Latin-1, which Python's and Java's HTTP clients send.

@@ -1,0 +1,122 @@
+//! The settings of buckets and tables, with AWS's defaults.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) type Tags = BTreeMap<String, String>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Encryption {
+    #[default]
+    Aes256,
+    /// Holds the key's ARN.
+    Kms(String),
+}
+
+impl Encryption {
+    pub(crate) fn algorithm(&self) -> &'static str {
+        if self.key_arn().is_some() { "aws:kms" } else { "AES256" }
+    }
+
+    pub(crate) fn key_arn(&self) -> Option<&str> {
+        if let Self::Kms(arn) = self { Some(arn) } else { None }
+    }
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum StorageClass {
+    #[default]
+    Standard,
+    IntelligentTiering,
+}
+
+impl StorageClass {
+    pub(crate) const ALL: [Self; 2] = [Self::Standard, Self::IntelligentTiering];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Standard => "STANDARD",
+            Self::IntelligentTiering => "INTELLIGENT_TIERING",
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct FileRemoval {
+    pub(crate) enabled: bool,
+    pub(crate) unreferenced_days: i32,
+    pub(crate) non_current_days: i32,
+}
+
+impl Default for FileRemoval {
+    fn default() -> Self {
+        Self { enabled: true, unreferenced_days: 3, non_current_days: 10 }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Compaction {
+    pub(crate) enabled: bool,
+    pub(crate) target_file_size_mb: i32,
+    pub(crate) strategy: Strategy,
+}
+
+impl Default for Compaction {
+    fn default() -> Self {
+        Self { enabled: true, target_file_size_mb: 512, strategy: Strategy::Auto }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Strategy {
+    Auto,
+    Binpack,
+    Sort,
+    ZOrder,
+}
+
+impl Strategy {
+    pub(crate) const ALL: [Self; 4] = [Self::Auto, Self::Binpack, Self::Sort, Self::ZOrder];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Binpack => "binpack",
+            Self::Sort => "sort",
+            Self::ZOrder => "z-order",
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SnapshotManagement {
+    pub(crate) enabled: bool,
+    pub(crate) min_snapshots_to_keep: i32,
+    pub(crate) max_snapshot_age_hours: i32,
+}
+
+impl Default for SnapshotManagement {
+    fn default() -> Self {
+        Self { enabled: true, min_snapshots_to_keep: 1, max_snapshot_age_hours: 120 }
+    }
+}
+
+/// A configuration has exactly one rule, so these are that rule's destinations.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Replication {
+    /// Apart from the table's token, and new with every Put.
+    pub(crate) version_token: String,
+    pub(crate) role: String,
+    pub(crate) destinations: Vec<Destination>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Destination {
+    pub(crate) bucket_arn: String,
+    /// Whether replication metrics are on, if the rule says.
+    pub(crate) metrics: Option<bool>,
+}
