@@ -28,3 +28,25 @@ pub enum OpenError {
     #[error("cannot use the data folder {}: {cause}", path.display())]
     Io { path: PathBuf, cause: std::io::Error },
 }
+
+/// Why an archive was not loaded.
+#[derive(Debug, thiserror::Error)]
+pub enum ArchiveError {
+    #[error("it is not an archive of growler's state")]
+    Foreign,
+    #[error("it has format {found}, and this growler reads up to format {known}")]
+    Newer { found: u32, known: u32 },
+    #[error("it is cut short")]
+    CutShort,
+    #[error("it does not match its checksum")]
+    Checksum,
+    #[error("it holds {0:?}, which this growler does not know")]
+    Unknown(String),
+    #[error("{0}")]
+    Record(String),
+    #[error("it cannot be read: {0}")]
+    Unreadable(#[from] std::io::Error),
+    /// The fault is the server's, not the archive's.
+    #[error(transparent)]
+    Storage(#[from] StorageError),
+}

@@ -5,10 +5,13 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use crate::OpenError;
+use crate::disk::damaged;
 
-const FORMAT: u32 = 1;
+/// Of data folders and of archives.
+pub(crate) const FORMAT: u32 = 1;
 /// Holds the format number, and carries the lock.
 const FORMAT_FILE: &str = "FORMAT";
+const BLOBS: &str = "blobs";
 /// What a folder may hold before its first use, besides hidden files: a fresh volume's entry, and a certificate.
 const HARMLESS: [&str; 2] = ["lost+found", "tls"];
 
@@ -53,12 +56,20 @@ impl Folder {
         Ok(Self { path: path.to_owned(), _lock: lock })
     }
 
-    pub(crate) fn records(&self) -> PathBuf {
-        self.path.join("records")
+    /// Creates it at the folder's first use.
+    pub(crate) fn records(&self) -> io::Result<PathBuf> {
+        let path = self.path.join("records");
+        if !path.exists() {
+            if self.path.join(BLOBS).exists() {
+                return Err(damaged("it has blobs, but its records are gone"));
+            }
+            fs::create_dir(&path)?;
+        }
+        Ok(path)
     }
 
     pub(crate) fn blobs(&self, service: &str) -> PathBuf {
-        self.path.join("blobs").join(service)
+        self.path.join(BLOBS).join(service)
     }
 
     pub(crate) fn explain(&self, cause: io::Error) -> OpenError {

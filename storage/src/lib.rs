@@ -4,6 +4,7 @@
 //! [`Transaction`], which others see once it is as durable as the store's [`Mode`] promises. The service never learns
 //! that mode.
 
+mod archive;
 mod blob;
 mod disk;
 mod error;
@@ -16,8 +17,9 @@ mod snapshot;
 mod storage;
 mod store;
 
+pub use archive::Archive;
 pub use blob::{Blob, BlobWriter};
-pub use error::{OpenError, StorageError};
+pub use error::{ArchiveError, OpenError, StorageError};
 pub use key::Key;
 pub use mode::{Mode, Plan, data_folder, declarations};
 pub use record::{Record, Table};

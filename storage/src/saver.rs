@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
 use crate::disk::{Change, Disk};
-use crate::store::Flush;
+use crate::store::{Flush, Locked};
 use crate::{StorageError, Store};
 
 /// How stores and the saver reach each other.
@@ -17,6 +17,8 @@ pub(crate) struct Signal {
     changed: Condvar,
     /// After a failed flush nobody knows what the disk holds, so the failure is final until a restart.
     fault: OnceLock<StorageError>,
+    /// A blob that could not be written harms nothing else, so this lasts only until one can be.
+    blob_fault: Mutex<Option<StorageError>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -33,8 +35,16 @@ impl Signal {
         self.changed.notify_one();
     }
 
-    pub(crate) fn fault(&self) -> Option<&StorageError> {
+    fn fault(&self) -> Option<&StorageError> {
         self.fault.get()
+    }
+
+    pub(crate) fn any_fault(&self) -> Option<StorageError> {
+        self.fault().cloned().or_else(|| self.blob_fault.lock().clone())
+    }
+
+    pub(crate) fn set_blob_fault(&self, fault: Option<&StorageError>) {
+        *self.blob_fault.lock() = fault.cloned();
     }
 
     /// Whether the disk still takes changes.
@@ -68,13 +78,13 @@ pub(crate) struct Saver {
 
 impl Saver {
     pub(crate) fn start(
-        disk: Box<dyn Disk>,
+        mut disk: Box<dyn Disk>,
         stores: Vec<(&'static str, Store)>,
         signal: Arc<Signal>,
     ) -> std::io::Result<Self> {
         let shared = signal.clone();
         let thread =
-            std::thread::Builder::new().name("saver".to_owned()).spawn(move || run(&*disk, &stores, &shared))?;
+            std::thread::Builder::new().name("saver".to_owned()).spawn(move || run(&mut *disk, &stores, &shared))?;
         Ok(Self { signal, thread })
     }
 
@@ -87,13 +97,10 @@ impl Saver {
     }
 }
 
-fn run(disk: &dyn Disk, stores: &[(&'static str, Store)], signal: &Signal) {
+fn run(disk: &mut dyn Disk, stores: &[(&'static str, Store)], signal: &Signal) {
     loop {
-        let last = signal.wait(stores.iter().filter_map(|(_, store)| store.due()).min());
-        let now = Instant::now();
-        let due = stores.iter().filter(|(_, store)| store.due().is_some_and(|due| last || due <= now));
-        let flushes: Vec<_> = due.map(|(service, store)| (*service, store, store.begin_flush())).collect();
-
+        let last = signal.wait(stores.iter().filter_map(|(_, store)| Some(store.lock().due()?.0)).min());
+        let flushes = begin_flushes(stores, last);
         let outcome = signal.fault().cloned().map_or_else(|| save(disk, &flushes), Err);
         if let Err(error) = &outcome
             && signal.fault.set(error.clone()).is_ok()
@@ -109,7 +116,18 @@ fn run(disk: &dyn Disk, stores: &[(&'static str, Store)], signal: &Signal) {
     }
 }
 
-fn save(disk: &dyn Disk, flushes: &[(&'static str, &Store, Flush)]) -> Result<(), StorageError> {
+/// Stores of one interval go out together and as of one moment, so that a restart shows a state that really was.
+fn begin_flushes<'a>(stores: &'a [(&'static str, Store)], all: bool) -> Vec<(&'static str, &'a Store, Flush)> {
+    let locked: Vec<_> = stores.iter().map(|(_, store)| store.lock()).collect();
+    let now = Instant::now();
+    let due = locked.iter().filter_map(Locked::due).filter(|(due, _)| all || *due <= now);
+    let intervals: Vec<Duration> = due.map(|(_, interval)| interval).collect();
+    let going =
+        stores.iter().zip(locked).filter(|(_, locked)| locked.due().is_some_and(|(_, own)| intervals.contains(&own)));
+    going.map(|((service, store), mut locked)| (*service, store, locked.begin_flush())).collect()
+}
+
+fn save(disk: &mut dyn Disk, flushes: &[(&'static str, &Store, Flush)]) -> Result<(), StorageError> {
     let mut changes = Vec::new();
     for (service, _, flush) in flushes {
         for (place, key) in &flush.changed {

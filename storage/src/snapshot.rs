@@ -45,6 +45,23 @@ impl Snapshot {
         Self { tables: tables.iter().map(|table| (table.name, Rows::new())).collect() }
     }
 
+    /// Adds a record from its saved form. `tables` is what this snapshot was made of.
+    pub(crate) fn load(
+        &mut self,
+        service: &str,
+        tables: &[Table],
+        table: &str,
+        key: SharedKey,
+        json: &[u8],
+    ) -> Result<(), String> {
+        let place = tables.iter().position(|known| known.name == table);
+        let place = place.ok_or_else(|| format!("{service} has a table {table:?} that this growler lacks"))?;
+        let record = (tables[place].decode)(json)
+            .map_err(|error| format!("a record in {service}'s {table} cannot be read: {error}"))?;
+        self.tables[place].1.insert(key, record);
+        Ok(())
+    }
+
     fn place<R: Record>(&self) -> usize {
         let place = self.tables.iter().position(|(name, _)| *name == R::TABLE);
         place.unwrap_or_else(|| panic!("the table {} is not declared", R::TABLE))
@@ -141,10 +158,5 @@ impl Transaction {
         for (key, _) in before.scan::<R>(prefix) {
             self.remove::<R>(key);
         }
-    }
-
-    pub(crate) fn replace(&mut self, state: Snapshot) {
-        self.changed.extend(self.state.addresses().chain(state.addresses()));
-        self.state = state;
     }
 }

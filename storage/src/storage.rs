@@ -3,19 +3,20 @@
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::blob::BlobFolder;
-use crate::disk::{Disk, Sled};
+use crate::blob::{BlobFolder, context};
+use crate::disk::{Disk, Generations, damaged};
 use crate::folder::Folder;
 use crate::saver::{Saver, Signal};
 use crate::snapshot::SharedKey;
 use crate::store::Backing;
-use crate::{Mode, OpenError, Plan, Snapshot, StorageError, Store};
+use crate::{Archive, ArchiveError, Mode, OpenError, Plan, Snapshot, StorageError, Store};
 
 pub struct Storage {
-    stores: Vec<(&'static str, Store)>,
+    stores: Stores,
     signal: Arc<Signal>,
     open: Mutex<Option<(Saver, Folder)>>,
 }
@@ -23,37 +24,28 @@ pub struct Storage {
 impl Storage {
     /// Loads what `path` holds for each plan. If every plan is in memory, `path` is not touched.
     pub fn open(path: &Path, plans: Vec<Plan>) -> Result<Self, OpenError> {
-        Self::open_with(path, plans, |path| Ok(Box::new(Sled::open(path)?)))
+        Self::open_with(path, plans, |disk| Box::new(disk))
     }
 
     pub(crate) fn open_with(
         path: &Path,
         plans: Vec<Plan>,
-        open_disk: impl FnOnce(&Path) -> io::Result<Box<dyn Disk>>,
+        wrap: impl FnOnce(Generations) -> Box<dyn Disk>,
     ) -> Result<Self, OpenError> {
         let (volatile, durable): (Vec<_>, Vec<_>) = plans.into_iter().partition(|plan| plan.mode == Mode::Memory);
         let mut stores: Vec<_> =
             volatile.into_iter().map(|plan| (plan.service, Store::in_memory(plan.tables))).collect();
-        let signal = Arc::<Signal>::default();
-        if durable.is_empty() {
-            return Ok(Self { stores, signal, open: Mutex::new(None) });
+        let (signal, mut open) = (Arc::<Signal>::default(), None);
+        if !durable.is_empty() {
+            let folder = Folder::open(path)?;
+            let (disk, loaded) = load(&folder, durable, &signal).map_err(|cause| folder.explain(cause))?;
+            stores.extend(loaded.iter().cloned());
+            open = Some((
+                Saver::start(wrap(disk), loaded, signal.clone()).map_err(|cause| folder.explain(cause))?,
+                folder,
+            ));
         }
-
-        let folder = Folder::open(path)?;
-        let start = || {
-            let disk = open_disk(&folder.records())?;
-            let loaded: Vec<_> =
-                durable.into_iter().map(|plan| load(&*disk, &folder, plan, &signal)).collect::<io::Result<_>>()?;
-            // Files go only now that every record has been read: a folder that is refused stays as it was.
-            for (_, _, blobs) in &loaded {
-                blobs.sweep()?;
-            }
-            let saved: Vec<_> = loaded.into_iter().map(|(service, store, _)| (service, store)).collect();
-            stores.extend(saved.iter().cloned());
-            Saver::start(disk, saved, signal.clone())
-        };
-        let saver = { start }().map_err(|cause| folder.explain(cause))?;
-        Ok(Self { stores, signal, open: Mutex::new(Some((saver, folder))) })
+        Ok(Self { stores, signal, open: Mutex::new(open) })
     }
 
     /// Panics if no plan named `service`.
@@ -62,15 +54,42 @@ impl Storage {
         found.unwrap_or_else(|| panic!("{service} has no storage plan")).1.clone()
     }
 
-    /// The failure that stopped changes from being saved, if there was one.
-    pub fn fault(&self) -> Option<&StorageError> {
-        self.signal.fault()
+    /// Why changes are not being saved, if they are not.
+    pub fn fault(&self) -> Option<StorageError> {
+        self.signal.any_fault()
     }
 
     /// Empties every store.
     pub async fn reset(&self) -> Result<(), StorageError> {
-        for (_, store) in &self.stores {
-            store.clear().await?;
+        let empty = self.stores.iter().map(|(service, store)| (*service, Arc::new(Snapshot::empty(store.tables()))));
+        self.restore(Archive(empty.collect())).await
+    }
+
+    /// All state as it is now.
+    pub fn archive(&self) -> Archive {
+        let _frozen: Vec<_> = self.stores.iter().map(|(_, store)| store.lock()).collect();
+        Archive(self.stores.iter().map(|(service, store)| (*service, store.read())).collect())
+    }
+
+    /// Reads and checks an archive for [`Self::restore`], and changes nothing yet. It blocks, and needs a tokio runtime.
+    pub fn read_archive(&self, input: impl io::Read) -> Result<Archive, ArchiveError> {
+        Archive::read(&self.stores, input)
+    }
+
+    /// Replaces all state with an archive that this storage has read. It is one change on disk too, and is saved at
+    /// once in every disk mode.
+    pub async fn restore(&self, archive: Archive) -> Result<(), StorageError> {
+        let mut savings = Vec::new();
+        {
+            let mut locked: Vec<_> = self.stores.iter().map(|(_, store)| store.lock()).collect();
+            self.signal.check()?;
+            for (store, (_, state)) in locked.iter_mut().zip(archive.0) {
+                store.replace(state)?;
+                savings.push(store.save_now());
+            }
+        }
+        for saving in savings {
+            saving.done().await?;
         }
         Ok(())
     }
@@ -88,27 +107,30 @@ impl Drop for Storage {
     }
 }
 
-fn load(
-    disk: &dyn Disk,
-    folder: &Folder,
-    plan: Plan,
-    signal: &Arc<Signal>,
-) -> io::Result<(&'static str, Store, Arc<BlobFolder>)> {
-    let Plan { service, tables, mode, flush_interval } = plan;
-    let blobs = BlobFolder::new(folder.blobs(service), signal.clone());
-    let mut state = Snapshot::empty(&tables);
-    let damaged = |cause: String| io::Error::new(io::ErrorKind::InvalidData, cause);
-    blobs.loading(|| {
-        disk.load(service, &mut |table, key, json| {
-            let place = tables.iter().position(|known| known.name == table);
-            let place =
-                place.ok_or_else(|| damaged(format!("{service} has a table {table:?} that this growler lacks")))?;
-            let record = (tables[place].decode)(json)
-                .map_err(|error| damaged(format!("a record in {service}'s {table} cannot be read: {error}")))?;
-            state.tables[place].1.insert(SharedKey::new(&key), record);
-            Ok(())
-        })
+type Stores = Vec<(&'static str, Store)>;
+
+/// Records of a service without a plan here, as one that is in memory mode for now, stay on disk unread.
+fn load(folder: &Folder, plans: Vec<Plan>, signal: &Arc<Signal>) -> io::Result<(Generations, Stores)> {
+    let start =
+        |plan: Plan| (Snapshot::empty(&plan.tables), BlobFolder::new(folder.blobs(plan.service), signal.clone()), plan);
+    let mut services: Vec<_> = plans.into_iter().map(start).collect();
+    let disk = Generations::open(&folder.records()?, &mut |service, table, key, json| {
+        let Some((state, blobs, plan)) = services.iter_mut().find(|(_, _, plan)| plan.service == service) else {
+            return Ok(());
+        };
+        context::loading(blobs, || state.load(service, &plan.tables, table, SharedKey::new(&key), json))
+            .map_err(damaged)
     })?;
-    let backing = Backing { mode, flush_interval, blobs: blobs.clone(), signal: signal.clone() };
-    Ok((service, Store::new(state, tables, Some(backing)), blobs))
+
+    let mut stores = Vec::new();
+    for (state, blobs, Plan { service, tables, mode, flush_interval }) in services {
+        // Files go only now that every record has been read: a folder that is refused stays as it was.
+        blobs.sweep()?;
+        let flush_interval = if mode == Mode::Hybrid { flush_interval } else { Duration::ZERO };
+        stores.push((
+            service,
+            Store::new(state, tables, Some(Backing { mode, flush_interval, blobs, signal: signal.clone() })),
+        ));
+    }
+    Ok((disk, stores))
 }

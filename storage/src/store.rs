@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
 use bytes::Bytes;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::oneshot;
 
 use crate::blob::BlobFolder;
@@ -32,6 +32,7 @@ struct Inner {
 /// A store's tie to the data folder.
 pub(crate) struct Backing {
     pub(crate) mode: Mode,
+    /// Zero unless the mode is hybrid.
     pub(crate) flush_interval: Duration,
     pub(crate) blobs: Arc<BlobFolder>,
     pub(crate) signal: Arc<Signal>,
@@ -76,46 +77,18 @@ impl Store {
         &self,
         change: impl FnOnce(&mut Transaction) -> Result<T, E>,
     ) -> Result<T, E> {
-        let (result, saved) = {
-            let mut head = self.0.head.lock();
-            let mut transaction = Transaction { state: Snapshot::clone(&head.state), changed: Vec::new() };
+        let (result, saving) = {
+            let mut locked = self.lock();
+            let mut transaction = Transaction { state: Snapshot::clone(&locked.head.state), changed: Vec::new() };
             let result = change(&mut transaction);
-            let saved = self.accept(&mut head, result.is_ok().then_some(transaction))?;
-            (result, saved)
+            if result.is_ok() && !transaction.changed.is_empty() {
+                locked.accept(Arc::new(transaction.state), transaction.changed)?;
+            }
+            // A refusal waits too: it may rest on another's change, which is not a fact until it is saved.
+            (result, if self.mode() == Mode::Persistent { locked.save_now() } else { Saving(None) })
         };
-        if let Some(saved) = saved {
-            saved.await.map_err(|_| StorageError::new("the server is shutting down"))??;
-        }
+        saving.done().await?;
         result
-    }
-
-    /// Makes `transaction` the head. Returns what the writer must wait for before it answers.
-    fn accept(
-        &self,
-        head: &mut Head,
-        transaction: Option<Transaction>,
-    ) -> Result<Option<oneshot::Receiver<Result<(), StorageError>>>, StorageError> {
-        let backing = self.0.backing.as_ref();
-        let durable = backing.filter(|backing| backing.mode == Mode::Persistent);
-        if let Some(Transaction { state, changed }) = transaction.filter(|done| !done.changed.is_empty()) {
-            if let Some(backing) = backing {
-                backing.signal.check()?;
-                head.unsaved.extend(changed);
-                backing.schedule(head);
-            }
-            head.state = Arc::new(state);
-            if durable.is_none() {
-                self.0.visible.store(head.state.clone());
-            }
-        }
-        // A refusal waits too: it may rest on another's change, which is not a fact until it is saved.
-        let pending = head.saved.as_ref().is_some_and(|saved| !Arc::ptr_eq(saved, &head.state));
-        Ok(durable.filter(|_| pending).map(|backing| {
-            let (waiter, saved) = oneshot::channel();
-            head.waiters.push(waiter);
-            backing.schedule(head);
-            saved
-        }))
     }
 
     /// Starts a blob. `expected_len` only saves copying.
@@ -133,26 +106,13 @@ impl Store {
         self.0.backing.as_ref().map_or(Mode::Memory, |backing| backing.mode)
     }
 
-    pub(crate) async fn clear(&self) -> Result<(), StorageError> {
-        self.write(|transaction| {
-            transaction.replace(Snapshot::empty(&self.0.tables));
-            Ok(())
-        })
-        .await
+    pub(crate) fn tables(&self) -> &[Table] {
+        &self.0.tables
     }
 
-    pub(crate) fn due(&self) -> Option<Instant> {
-        self.0.head.lock().due
-    }
-
-    pub(crate) fn begin_flush(&self) -> Flush {
-        let mut head = self.0.head.lock();
-        head.due = None;
-        Flush {
-            state: head.state.clone(),
-            changed: mem::take(&mut head.unsaved),
-            waiters: mem::take(&mut head.waiters),
-        }
+    /// Whoever locks several stores does so in the order of [`Storage`](crate::Storage)'s list.
+    pub(crate) fn lock(&self) -> Locked<'_> {
+        Locked { store: self, head: self.0.head.lock() }
     }
 
     pub(crate) fn end_flush(&self, mut flush: Flush, outcome: &Result<(), StorageError>) {
@@ -180,12 +140,75 @@ impl Store {
     }
 }
 
-impl Backing {
-    fn schedule(&self, head: &mut Head) {
-        if head.due.is_none() {
-            let delay = if self.mode == Mode::Hybrid { self.flush_interval } else { Duration::ZERO };
-            head.due = Some(Instant::now() + delay);
-            self.signal.wake();
+/// A store that nobody else can change.
+pub(crate) struct Locked<'a> {
+    store: &'a Store,
+    head: MutexGuard<'a, Head>,
+}
+
+impl Locked<'_> {
+    fn accept(&mut self, state: Arc<Snapshot>, changed: Vec<Address>) -> Result<(), StorageError> {
+        if let Some(backing) = &self.store.0.backing {
+            backing.signal.check()?;
+            self.head.unsaved.extend(changed);
+            self.schedule(backing.flush_interval);
+        }
+        if self.store.mode() != Mode::Persistent {
+            self.store.0.visible.store(state.clone());
+        }
+        self.head.state = state;
+        Ok(())
+    }
+
+    pub(crate) fn replace(&mut self, state: Arc<Snapshot>) -> Result<(), StorageError> {
+        let changed =
+            self.head.saved.iter().flat_map(|_| self.head.state.addresses().chain(state.addresses())).collect();
+        self.accept(state, changed)
+    }
+
+    /// Has what is unsaved flushed at once.
+    pub(crate) fn save_now(&mut self) -> Saving {
+        let is_pending = self.head.saved.as_ref().is_some_and(|saved| !Arc::ptr_eq(saved, &self.head.state));
+        Saving(is_pending.then(|| {
+            let (waiter, saved) = oneshot::channel();
+            self.head.waiters.push(waiter);
+            self.schedule(Duration::ZERO);
+            saved
+        }))
+    }
+
+    fn schedule(&mut self, delay: Duration) {
+        let due = Instant::now() + delay;
+        if let Some(backing) = self.store.0.backing.as_ref().filter(|_| self.head.due.is_none_or(|set| due < set)) {
+            self.head.due = Some(due);
+            backing.signal.wake();
+        }
+    }
+
+    /// When the next flush is due, and the store's interval.
+    pub(crate) fn due(&self) -> Option<(Instant, Duration)> {
+        Some((self.head.due?, self.store.0.backing.as_ref()?.flush_interval))
+    }
+
+    pub(crate) fn begin_flush(&mut self) -> Flush {
+        let head = &mut *self.head;
+        head.due = None;
+        Flush {
+            state: head.state.clone(),
+            changed: mem::take(&mut head.unsaved),
+            waiters: mem::take(&mut head.waiters),
+        }
+    }
+}
+
+/// A flush to wait for, if there is one.
+pub(crate) struct Saving(Option<oneshot::Receiver<Result<(), StorageError>>>);
+
+impl Saving {
+    pub(crate) async fn done(self) -> Result<(), StorageError> {
+        match self.0 {
+            Some(saved) => saved.await.map_err(|_| StorageError::new("the server is shutting down"))?,
+            None => Ok(()),
         }
     }
 }

@@ -11,7 +11,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{Change, Disk, Sled, Visit};
+use crate::disk::{Change, Disk, Generations};
 use crate::{Blob, Key, Mode, OpenError, Plan, Record, Storage, StorageError, Store, Table, Transaction};
 
 #[derive(Serialize, Deserialize)]
@@ -89,14 +89,10 @@ async fn a_file_outlives_its_record_until_saved_and_unread() {
     assert_eq!(blob_files(scratch.path()), 2, "the disk still names the older one");
 }
 
-struct Failing(Sled, Arc<AtomicBool>);
+struct Failing(Generations, Arc<AtomicBool>);
 
 impl Disk for Failing {
-    fn load(&self, service: &str, visit: Visit<'_>) -> io::Result<()> {
-        self.0.load(service, visit)
-    }
-
-    fn save(&self, changes: Vec<Change<'_>>) -> io::Result<()> {
+    fn save(&mut self, changes: Vec<Change<'_>>) -> io::Result<()> {
         if self.1.load(Ordering::SeqCst) { Err(io::ErrorKind::StorageFull.into()) } else { self.0.save(changes) }
     }
 }
@@ -104,7 +100,7 @@ impl Disk for Failing {
 #[tokio::test]
 async fn a_write_that_is_not_saved_is_never_read() {
     let (scratch, full) = (tempfile::tempdir().unwrap(), Arc::new(AtomicBool::new(false)));
-    let disk = |path: &Path| Ok(Box::new(Failing(Sled::open(path)?, full.clone())) as Box<dyn Disk>);
+    let disk = |disk| Box::new(Failing(disk, full.clone())) as Box<dyn Disk>;
     let storage = Storage::open_with(scratch.path(), plans(Mode::Persistent), disk).unwrap();
     let store = storage.store("test");
     put(&store, "kept", vec![1]).await.unwrap();
@@ -217,5 +213,113 @@ proptest! {
         prop_assert_eq!(&scan().collect::<Vec<_>>(), &wanted);
         wanted.reverse();
         prop_assert_eq!(scan().rev().collect::<Vec<_>>(), wanted);
+    }
+}
+
+fn files(folder: &Path) -> BTreeMap<std::path::PathBuf, Vec<u8>> {
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths
+        .flat_map(
+            |path| if path.is_dir() { files(&path) } else { [(path.clone(), std::fs::read(path).unwrap())].into() },
+        )
+        .collect()
+}
+
+/// A store of small and large notes, one of them shared.
+async fn fill(store: &Store) -> BTreeMap<Key, Bytes> {
+    for number in 0..60u8 {
+        put(store, &format!("note\0{}", number % 40), vec![number; if number == 39 { 3000 } else { 300 }])
+            .await
+            .unwrap();
+    }
+    let shared = store.read().get::<Note>(&Key::of(["note\x0039"])).unwrap().0.clone();
+    change(store, |tx| tx.put(&Key::of(["copy"]), Note(shared))).await.unwrap();
+    contents(store).await
+}
+
+async fn load(storage: &Arc<Storage>, bytes: Vec<u8>) -> Result<(), crate::ArchiveError> {
+    let reader = storage.clone();
+    let archive = tokio::task::spawn_blocking(move || reader.read_archive(&bytes[..])).await.unwrap()?;
+    Ok(storage.restore(archive).await?)
+}
+
+#[tokio::test]
+async fn an_archive_moves_between_modes_and_keeps_blobs_shared() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (source, store) = open(scratch.path(), Mode::Memory);
+    let (wanted, mut bytes) = (fill(&store).await, Vec::new());
+    source.archive().write(&mut bytes).unwrap();
+
+    let (target, store) = open(scratch.path(), Mode::Hybrid);
+    put(&store, "replaced", vec![0; 2000]).await.unwrap();
+    load(&Arc::new(target), bytes).await.unwrap();
+    let (_reopened, store) = open(scratch.path(), Mode::Persistent);
+    assert_eq!((contents(&store).await, blob_files(scratch.path())), (wanted, 1));
+}
+
+#[tokio::test]
+async fn endless_overwrites_do_not_grow_the_folder() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (_storage, store) = open(scratch.path(), Mode::Persistent);
+    let blob = store.put_blob(vec![7; 1000].into()).await.unwrap();
+    for _ in 0..200 {
+        let overwrite =
+            |tx: &mut Transaction| (0..200).for_each(|name| tx.put(&Key::ALL.and_number(name), Note(blob.clone())));
+        change(&store, overwrite).await.unwrap();
+    }
+    let size: usize = files(scratch.path()).values().map(Vec::len).sum();
+    assert!(size < 16 << 20, "{size} bytes hold 270 kB, written 200 times");
+}
+
+/// A place in some bytes, and whether to cut them there or to flip a bit.
+fn harm() -> impl Strategy<Value = (prop::sample::Index, bool)> {
+    any::<(prop::sample::Index, bool)>()
+}
+
+fn harmed(mut bytes: Vec<u8>, (place, cut): (prop::sample::Index, bool)) -> Vec<u8> {
+    let used = bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
+    match place.index(used.max(1)) {
+        place if cut => bytes.truncate(place),
+        place => bytes[place] ^= 4,
+    }
+    bytes
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_harmed_archive_loads_whole_or_changes_nothing(harm in harm()) {
+        tokio::runtime::Runtime::new().unwrap().block_on(async {
+            let scratch = tempfile::tempdir().unwrap();
+            let (source, store) = open(scratch.path(), Mode::Memory);
+            let (wanted, mut bytes) = (fill(&store).await, Vec::new());
+            source.archive().write(&mut bytes).unwrap();
+
+            let (target, store) = open(scratch.path(), Mode::Hybrid);
+            put(&store, "mine", vec![1]).await.unwrap();
+            let (target, before) = (Arc::new(target), contents(&store).await);
+            let loaded = load(&target, harmed(bytes, harm)).await.is_ok();
+            assert_eq!((contents(&store).await, blob_files(scratch.path())), if loaded { (wanted, 1) } else { (before, 0) });
+        });
+    }
+
+    #[test]
+    fn a_harmed_folder_opens_whole_or_is_left_as_it_is(harm in harm(), which: prop::sample::Index) {
+        tokio::runtime::Runtime::new().unwrap().block_on(async {
+            let scratch = tempfile::tempdir().unwrap();
+            let (storage, store) = open(scratch.path(), Mode::Persistent);
+            let wanted = fill(&store).await;
+            drop((storage, store));
+            let records = Vec::from_iter(files(&scratch.path().join("records")));
+            let (path, bytes) = which.get(&records).clone();
+            std::fs::write(path, harmed(bytes, harm)).unwrap();
+
+            let before = files(scratch.path());
+            match Storage::open(scratch.path(), plans(Mode::Persistent)) {
+                Ok(storage) => assert_eq!(contents(&storage.store("test")).await, wanted),
+                Err(error) => assert!(matches!(error, OpenError::Damaged { .. }) && files(scratch.path()) == before, "{error}"),
+            }
+        });
     }
 }

@@ -1,29 +1,23 @@
 //! The files behind blobs, and their removal.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use uuid::Uuid;
 
 use crate::saver::Signal;
 
-thread_local! {
-    /// The folder whose records this thread is reading. serde has no other way to give a `Blob` its context.
-    static LOADING: RefCell<Option<Arc<BlobFolder>>> = const { RefCell::new(None) };
-}
-
 /// One service's blob files.
 pub(crate) struct BlobFolder {
     path: PathBuf,
-    signal: Arc<Signal>,
+    pub(super) signal: Arc<Signal>,
     /// The files that loaded records name, until the sweep.
-    adopted: Mutex<HashMap<Uuid, std::sync::Weak<BlobFile>>>,
+    adopted: Mutex<HashMap<Uuid, Weak<BlobFile>>>,
     swept: AtomicBool,
 }
 
@@ -32,12 +26,20 @@ impl BlobFolder {
         Arc::new(Self { path, signal, adopted: Mutex::default(), swept: AtomicBool::new(false) })
     }
 
-    /// Runs `read`, during which deserialized blobs are those of this folder.
-    pub(crate) fn loading<T>(self: &Arc<Self>, read: impl FnOnce() -> T) -> T {
-        LOADING.set(Some(self.clone()));
-        let result = read();
-        LOADING.set(None);
-        result
+    /// The handle on a file that a loaded record names. Records that name one file share one handle.
+    pub(super) fn adopt(self: &Arc<Self>, name: &str, len: u64) -> Result<Arc<BlobFile>, String> {
+        let id = Uuid::try_parse(name).map_err(|_| format!("{name:?} is no blob's name"))?;
+        let mut adopted = self.adopted.lock();
+        if let Some(shared) = adopted.get(&id).and_then(Weak::upgrade) {
+            return Ok(shared);
+        }
+        let blob = Arc::new(BlobFile { id, folder: self.clone() });
+        let found = fs::metadata(blob.path()).map_err(|error| format!("{}: {error}", blob.path().display()))?.len();
+        if found != len {
+            return Err(format!("{} has {found} bytes and not {len}", blob.path().display()));
+        }
+        adopted.insert(id, Arc::downgrade(&blob));
+        Ok(blob)
     }
 
     /// Removes the files that no loaded record names: a crash leaves them between a write and its record.
@@ -71,22 +73,10 @@ impl BlobFolder {
     }
 }
 
-/// The handle on the file `name` of the folder being loaded. Records that name one file share one handle.
-pub(super) fn adopt(name: &str) -> Result<Arc<BlobFile>, String> {
-    let id = Uuid::try_parse(name).map_err(|_| format!("{name:?} is no blob's name"))?;
-    let folder = LOADING.with_borrow(Clone::clone).ok_or("a blob can be read only by its store")?;
-    let mut adopted = folder.adopted.lock();
-    Ok(adopted.get(&id).and_then(std::sync::Weak::upgrade).unwrap_or_else(|| {
-        let blob = Arc::new(BlobFile { id, folder: folder.clone() });
-        adopted.insert(id, Arc::downgrade(&blob));
-        blob
-    }))
-}
-
 /// Owns a file, and removes it when dropped.
 pub(super) struct BlobFile {
     id: Uuid,
-    folder: Arc<BlobFolder>,
+    pub(super) folder: Arc<BlobFolder>,
 }
 
 impl BlobFile {

@@ -3,6 +3,7 @@
 //! A file lives as long as any [`Blob`] names it. The store keeps the last saved state, so a file outlives the record
 //! on disk that names it, and any reader.
 
+pub(crate) mod context;
 mod files;
 mod writer;
 
@@ -11,18 +12,16 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use futures_util::stream::{self, Stream};
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::StorageError;
 use files::BlobFile;
 pub(crate) use files::BlobFolder;
 pub use writer::BlobWriter;
 
+/// A blob up to this size sits in its record, in the disk modes too.
+const INLINE: u64 = 1 << 10;
 /// How much of a file is read at a time.
 const CHUNK: u64 = 512 << 10;
 /// Up to this size, a file's I/O takes less time than handing it to another thread.
@@ -75,6 +74,14 @@ impl Blob {
         })
     }
 
+    /// The whole content, for a thread that may block.
+    pub(crate) fn reader(&self) -> io::Result<Box<dyn Read + '_>> {
+        Ok(match &self.0 {
+            Content::Bytes(bytes) => Box::new(&bytes[..]),
+            Content::File { file, len } => Box::new(File::open(file.path())?.take(*len)),
+        })
+    }
+
     fn clamp(&self, range: Range<u64>) -> Range<u64> {
         let end = range.end.min(self.len());
         range.start.min(end)..end
@@ -112,30 +119,4 @@ async fn blocking<T: Send + 'static>(
     let done =
         if size <= QUICK { work() } else { tokio::task::spawn_blocking(work).await.map_err(StorageError::new)? };
     done.map_err(StorageError::new)
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Saved {
-    Base64(String),
-    File { name: String, len: u64 },
-}
-
-impl Serialize for Blob {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match &self.0 {
-            Content::Bytes(bytes) => Saved::Base64(BASE64_STANDARD.encode(bytes)),
-            Content::File { file, len } => Saved::File { name: file.name(), len: *len },
-        }
-        .serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Blob {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(match Saved::deserialize(deserializer)? {
-            Saved::Base64(text) => Content::Bytes(BASE64_STANDARD.decode(text).map_err(D::Error::custom)?.into()),
-            Saved::File { name, len } => Content::File { file: files::adopt(&name).map_err(D::Error::custom)?, len },
-        }))
-    }
 }

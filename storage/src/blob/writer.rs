@@ -6,11 +6,9 @@ use std::mem;
 use std::sync::Arc;
 
 use super::files::{BlobFile, BlobFolder};
-use super::{Blob, CHUNK, Content, blocking, in_memory};
+use super::{Blob, CHUNK, Content, INLINE, blocking, in_memory};
 use crate::StorageError;
 
-/// A blob up to this size sits in its record, in the disk modes too.
-const INLINE: usize = 1 << 10;
 /// The most that is set aside on a client's word.
 const MOST_RESERVED: u64 = 64 << 20;
 
@@ -38,11 +36,14 @@ impl BlobWriter {
     }
 
     pub async fn finish(mut self) -> Result<Blob, StorageError> {
-        if self.file.is_some() || self.buffer.len() > INLINE {
+        if self.file.is_some() || self.len > INLINE {
             self.spill().await?;
         }
         Ok(Blob(match self.file {
-            Some((file, _)) => Content::File { file, len: self.len },
+            Some((file, _)) => {
+                file.folder.signal.set_blob_fault(None);
+                Content::File { file, len: self.len }
+            }
             None => Content::Bytes(self.buffer.into_boxed_slice().into()),
         }))
     }
@@ -51,13 +52,14 @@ impl BlobWriter {
     async fn spill(&mut self) -> Result<(), StorageError> {
         let Some(folder) = self.folder.clone() else { return Ok(()) };
         let (open, mut buffer) = (self.file.take(), mem::take(&mut self.buffer));
-        let (open, buffer) = blocking(buffer.len() as u64, move || {
+        let signal = folder.signal.clone();
+        let written = blocking(buffer.len() as u64, move || {
             let (blob, mut file) = open.map_or_else(|| folder.create(), Ok)?;
             file.write_all(&buffer)?;
             buffer.clear();
             Ok(((blob, file), buffer))
-        })
-        .await?;
+        });
+        let (open, buffer) = written.await.inspect_err(|error| signal.set_blob_fault(Some(error)))?;
         (self.file, self.buffer) = (Some(open), buffer);
         Ok(())
     }
