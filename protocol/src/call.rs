@@ -17,8 +17,9 @@ pub struct Call {
     head: Parts,
     query: Vec<(String, String)>,
     id: [u8; uuid::fmt::Hyphenated::LENGTH],
-    now: Timestamp,
+    now: OnceLock<Timestamp>,
     peer: Option<SocketAddr>,
+    tls: bool,
     credential: Result<Option<Credential>, &'static str>,
     region: Option<String>,
     caller: OnceLock<Caller>,
@@ -58,7 +59,8 @@ impl Call {
         };
         let mut call = Self {
             query: form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect(),
-            now: world.clock.now(),
+            now: OnceLock::new(),
+            tls: false,
             credential: Ok(None),
             region: None,
             caller: OnceLock::new(),
@@ -86,9 +88,18 @@ impl Call {
         std::str::from_utf8(&self.id).unwrap_or_default()
     }
 
-    /// When the call arrived, by the server's clock.
+    /// The call's time, by the server's clock. The first use fixes it, since a call may wait for a reset of that clock.
     pub fn now(&self) -> Timestamp {
-        self.now
+        *self.now.get_or_init(|| self.world.clock.now())
+    }
+
+    pub fn with_tls(self, tls: bool) -> Self {
+        Self { tls, ..self }
+    }
+
+    /// Whether the call came over HTTPS.
+    pub fn is_tls(&self) -> bool {
+        self.tls
     }
 
     pub fn peer(&self) -> Option<SocketAddr> {

@@ -18,6 +18,7 @@ pub fn error_response(call: &Call, error: &Error) -> Response {
     let body = match protocol {
         Protocol::RestJson | Protocol::Json(_) => json_body(protocol, error),
         Protocol::RestXml => rest_xml_body(call, error),
+        Protocol::Query if call.credential().is_some_and(|signed| signed.service == "ec2") => ec2_body(call, error),
         Protocol::Query => query_body(call, error, namespace, blame),
     };
     let mut reply = match error.status {
@@ -67,6 +68,15 @@ fn query_body(call: &Call, error: &Details, namespace: &str, blame: &str) -> Str
     out.push_str("</Error>");
     xml::text_element(&mut out, "RequestId", call.id());
     out + "</ErrorResponse>"
+}
+
+/// growler has no EC2, but its clients should be able to read that.
+fn ec2_body(call: &Call, error: &Details) -> String {
+    let mut out = "<Response><Errors><Error>".to_owned();
+    xml_members(&mut out, &error.code, error);
+    out.push_str("</Error></Errors>");
+    xml::text_element(&mut out, "RequestID", call.id());
+    out + "</Response>"
 }
 
 fn xml_members(out: &mut String, code: &str, error: &Details) {
