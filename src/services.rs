@@ -3,6 +3,8 @@
 use growler_config::{ConfigError, Declaration, Settings, Sources, common};
 use growler_protocol::Descriptor;
 
+use crate::hooks;
+
 /// In the order of opening: a service comes after those that it uses.
 pub(crate) static SERVICES: &[&Descriptor] = &[
     &growler_iam::DESCRIPTOR,
@@ -22,6 +24,7 @@ pub(crate) static FALLBACK: &Descriptor = &growler_s3::DESCRIPTOR;
 /// Reads and checks every setting that the server and its services declare.
 pub(crate) fn load_settings(sources: Sources) -> Result<Settings, ConfigError> {
     let mut declared: Vec<Declaration> = common::ALL.iter().copied().cloned().collect();
+    declared.extend(growler_gateway::SETTINGS.iter().chain(hooks::SETTINGS).copied().cloned());
     for service in SERVICES {
         declared.push(service.switch().declaration().clone());
         declared.extend(service.settings.iter().copied().cloned());

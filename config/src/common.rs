@@ -4,6 +4,9 @@ use std::num::NonZeroU64;
 
 use crate::{AccountId, BindAddress, Declaration, Host, HttpUrl, LogLevel, Region, Setting};
 
+/// Names that lead to the local machine, with everything below them.
+pub const LOCAL_DOMAINS: [&str; 3] = ["localhost", "localhost.floci.io", "localhost.localstack.cloud"];
+
 pub static PORT: Setting<u16> = Setting::new("port", "4566");
 pub static BIND_ADDRESS: Setting<BindAddress> = Setting::new("bind_address", "loopback");
 pub static BASE_URL: Setting<Option<HttpUrl>> = Setting::new("base_url", "");

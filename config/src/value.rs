@@ -91,6 +91,7 @@ impl SettingValue for Region {
 }
 
 /// A host name or address, maybe with a port.
+#[derive(Clone)]
 pub struct Host {
     pub name: String,
     pub port: Option<u16>,
@@ -114,6 +115,7 @@ impl std::fmt::Display for Host {
 }
 
 /// An `http` or `https` URL.
+#[derive(Clone)]
 pub struct HttpUrl {
     pub scheme: &'static str,
     pub host: Host,
@@ -130,6 +132,12 @@ impl SettingValue for HttpUrl {
             Some(Self { scheme, host, path: uri.path().trim_end_matches('/').to_owned() })
         };
         parse().ok_or_else(|| "a URL such as http://localhost:4566".to_owned())
+    }
+}
+
+impl std::fmt::Display for HttpUrl {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}://{}{}", self.scheme, self.host, self.path)
     }
 }
 

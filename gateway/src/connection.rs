@@ -17,60 +17,96 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
+use tokio_rustls::TlsAcceptor;
+use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
+use tower::BoxError;
 
-use crate::request_body;
 use crate::stage::Exchange;
+use crate::{request_body, tls};
 
 /// A connection that sends no whole request head for this long is closed. SDKs drop idle ones sooner.
 const IDLE: Duration = Duration::from_mins(2);
 const CONTINUE: &[u8] = b"HTTP/1.1 100 Continue\r\n\r\n";
 
 /// The stack, as a function.
-pub(crate) trait Answer: Fn(Exchange) -> Self::Reply + Clone + Send + Sync + 'static {
+pub(crate) trait Answer: Fn(Exchange) -> Self::Reply + Send + Sync + 'static {
     type Reply: Future<Output = Result<Response, Infallible>> + Send + 'static;
 }
 
 impl<F, R> Answer for F
 where
-    F: Fn(Exchange) -> R + Clone + Send + Sync + 'static,
+    F: Fn(Exchange) -> R + Send + Sync + 'static,
     R: Future<Output = Result<Response, Infallible>> + Send + 'static,
 {
     type Reply = R;
 }
 
-pub(crate) async fn serve(
-    stream: TcpStream,
-    peer: SocketAddr,
-    world: Arc<World>,
-    answer: impl Answer,
-    stop: CancellationToken,
-) {
-    // This fails only on a socket that is already dead, which the first read will show.
-    let _ = stream.set_nodelay(true);
-    let owes_continue = Arc::new(AtomicBool::new(false));
-    let stream = Continuing { stream, owed: owes_continue.clone(), unsent: &[] };
-    let service = hyper::service::service_fn(move |request: Request<Incoming>| {
-        let (head, body) = request.into_parts();
-        let expects =
-            head.headers.get("expect").is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"100-continue"));
-        if expects && body.is_end_stream() && head.version == Version::HTTP_11 {
-            owes_continue.store(true, Ordering::Relaxed);
-        }
-        let call = Arc::new(Call::new(world.clone(), head, Some(peer)));
-        answer(Exchange { call, body: request_body::wrap(body, expects), target: None })
-    });
+/// What all connections share.
+pub(crate) struct Endpoint<A> {
+    pub(crate) world: Arc<World>,
+    pub(crate) tls: Option<TlsAcceptor>,
+    pub(crate) answer: A,
+}
 
-    let mut builder = auto::Builder::new(TokioExecutor::new());
-    builder.http1().timer(TokioTimer::new()).header_read_timeout(IDLE);
-    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
-    let mut outcome = stop.run_until_cancelled(connection.as_mut()).await;
-    if outcome.is_none() {
-        connection.as_mut().graceful_shutdown();
-        outcome = Some(connection.await);
+impl<A: Answer> Endpoint<A> {
+    pub(crate) async fn serve(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, stop: CancellationToken) {
+        // This fails only on a socket that is already dead, which the first read will show.
+        let _ = stream.set_nodelay(true);
+        let outcome = match self.tls.clone() {
+            // Boxed, so that a server without TLS does not keep the room for it in every connection.
+            Some(acceptor) => Box::pin(self.speak_either(acceptor, stream, peer, &stop)).await,
+            None => self.speak(stream, peer, false, &stop).await,
+        };
+        if let Err(error) = outcome {
+            tracing::debug!("the connection from {peer} ended: {error}");
+        }
     }
-    if let Some(Err(error)) = outcome {
-        tracing::debug!("the connection from {peer} ended: {error}");
+
+    async fn speak_either(
+        self: Arc<Self>,
+        acceptor: TlsAcceptor,
+        stream: TcpStream,
+        peer: SocketAddr,
+        stop: &CancellationToken,
+    ) -> Result<(), BoxError> {
+        let Some(opened) = stop.run_until_cancelled(tokio::time::timeout(IDLE, tls::open(acceptor, stream))).await
+        else {
+            return Ok(());
+        };
+        let stream = opened??;
+        let tls = matches!(stream, Either::Right(_));
+        self.speak(stream, peer, tls, stop).await
+    }
+
+    async fn speak(
+        self: Arc<Self>,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        peer: SocketAddr,
+        tls: bool,
+        stop: &CancellationToken,
+    ) -> Result<(), BoxError> {
+        let owes_continue = Arc::new(AtomicBool::new(false));
+        let stream = Continuing { stream, owed: owes_continue.clone(), unsent: &[] };
+        let service = hyper::service::service_fn(move |request: Request<Incoming>| {
+            let (head, body) = request.into_parts();
+            let expects =
+                head.headers.get("expect").is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"100-continue"));
+            if expects && body.is_end_stream() && head.version == Version::HTTP_11 {
+                owes_continue.store(true, Ordering::Relaxed);
+            }
+            let call = Arc::new(Call::new(self.world.clone(), head, Some(peer)).with_tls(tls));
+            (self.answer)(Exchange { call, body: request_body::wrap(body, expects), target: None })
+        });
+
+        let mut builder = auto::Builder::new(TokioExecutor::new());
+        builder.http1().timer(TokioTimer::new()).header_read_timeout(IDLE);
+        let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+        if let Some(outcome) = stop.run_until_cancelled(connection.as_mut()).await {
+            return outcome;
+        }
+        connection.as_mut().graceful_shutdown();
+        connection.await
     }
 }
 

@@ -10,7 +10,7 @@ use crate::stage::{Exchange, Next, Stage, Target};
 pub(crate) async fn dispatch(Exchange { call, body, target }: Exchange) -> Result<Response> {
     match target {
         Some(Target::Api(service)) => service.serve(&call, body).await,
-        Some(Target::Admin(service)) => service.admin(&call, body).await,
+        Some(Target::Admin(service) | Target::Server(service)) => service.admin(&call, body).await,
         None => Err(Error::internal("it was not routed")),
     }
 }

@@ -1,39 +1,92 @@
 //! The listener of growler: who is calling, and which service answers. It names no service.
 
 mod authenticate;
+mod client;
 mod connection;
+mod cors;
 mod directory;
 mod dispatch;
+mod gate;
 mod listener;
 mod report;
 mod request_body;
 mod route;
 mod stage;
+mod tls;
+mod upstream;
 
 use std::convert::Infallible;
+use std::path::Path;
 use std::sync::Arc;
 
+pub use client::{HttpClient, Unanswered};
+use connection::Endpoint;
 pub use directory::{Directory, Mounted};
+pub use gate::Gate;
+use growler_config::{Declaration, Settings};
 use growler_protocol::{Response, World};
 pub use listener::Listeners;
 use stage::{Exchange, layer};
+pub use tls::TlsError;
+use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tower::{ServiceBuilder, ServiceExt};
 
-/// Answers requests until `stop` is cancelled, then lets those in flight finish.
-pub async fn serve(listeners: Listeners, world: Arc<World>, directory: Directory, stop: CancellationToken) {
-    let stack = ServiceBuilder::new()
-        // Outermost, so that every outcome gets a request id and a log line.
-        .layer(layer(report::Report))
-        .layer(layer(dispatch::CatchPanic))
-        // Before authentication, whose errors are written in the service's protocol.
-        .layer(layer(route::Route::new(directory)))
-        .layer(layer(authenticate::Authenticate))
-        .service_fn(dispatch::dispatch);
-    let answer = move |exchange: Exchange| {
-        let reply = stack.clone().oneshot(exchange);
-        // `Report` has turned every error into a reply.
-        async move { Ok::<Response, Infallible>(reply.await.unwrap_or_default()) }
-    };
-    listeners.serve(world, answer, stop).await;
+pub static SETTINGS: &[&Declaration] = &[
+    upstream::URL.declaration(),
+    tls::ENABLED.declaration(),
+    tls::CERT_PATH.declaration(),
+    tls::KEY_PATH.declaration(),
+    tls::SELF_SIGNED.declaration(),
+    cors::ALLOWED_ORIGINS.declaration(),
+];
+
+/// A gateway whose settings are checked, and that is not yet answering.
+pub struct Gateway {
+    world: Arc<World>,
+    gate: Gate,
+    tls: Option<TlsAcceptor>,
+    upstream: Option<upstream::Upstream>,
+    allowed_origins: Vec<cors::Origin>,
+}
+
+impl Gateway {
+    /// A generated certificate is kept under `data_folder`.
+    pub fn new(settings: &Settings, world: &Arc<World>, data_folder: &Path) -> Result<Self, TlsError> {
+        Ok(Self {
+            world: world.clone(),
+            gate: Gate::default(),
+            tls: tls::acceptor(settings, &world.hostname, data_folder)?,
+            upstream: settings.get(&upstream::URL).map(upstream::Upstream::new),
+            allowed_origins: settings.get(&cors::ALLOWED_ORIGINS),
+        })
+    }
+
+    pub fn gate(&self) -> Gate {
+        self.gate.clone()
+    }
+
+    /// Answers requests until `stop` is cancelled, then lets those in flight finish.
+    pub async fn serve(self, listeners: Listeners, directory: Directory, stop: CancellationToken) {
+        let Self { world, gate, tls, upstream, allowed_origins } = self;
+        let router = Arc::new(route::Router(directory));
+        let stack = ServiceBuilder::new()
+            // Outermost, so that every outcome gets a request id and a log line.
+            .layer(layer(report::Report))
+            .layer(layer(dispatch::CatchPanic))
+            // Before routing, so that it guards the upstream too, and an allowed page can read every error.
+            .layer(layer(cors::Cors { allowed: allowed_origins, router: router.clone() }))
+            // Before authentication, whose errors are written in the service's protocol.
+            .layer(layer(route::Route { router, upstream }))
+            // Before authentication too, which reads the keys that a reset removes.
+            .layer(layer(gate))
+            .layer(layer(authenticate::Authenticate))
+            .service_fn(dispatch::dispatch);
+        let answer = move |exchange: Exchange| {
+            let reply = stack.clone().oneshot(exchange);
+            // `Report` has turned every error into a reply.
+            async move { Ok::<Response, Infallible>(reply.await.unwrap_or_default()) }
+        };
+        listeners.serve(Arc::new(Endpoint { world, tls, answer }), stop).await;
+    }
 }

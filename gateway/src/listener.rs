@@ -7,12 +7,11 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use growler_config::BindAddress;
-use growler_protocol::World;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::connection::{self, Answer};
+use crate::connection::{Answer, Endpoint};
 
 const BACKLOG: u32 = 4096;
 /// How long requests in flight get to finish. Docker kills a container ten seconds after asking it to stop.
@@ -60,21 +59,15 @@ impl Listeners {
         self.address
     }
 
-    pub(crate) async fn serve(self, world: Arc<World>, answer: impl Answer, stop: CancellationToken) {
+    pub(crate) async fn serve(self, endpoint: Arc<Endpoint<impl Answer>>, stop: CancellationToken) {
         let connections = TaskTracker::new();
         let accept = |socket: TcpListener| {
-            let (connections, world, answer, stop) = (&connections, &world, answer.clone(), &stop);
+            let (connections, endpoint, stop) = (&connections, &endpoint, &stop);
             async move {
                 while let Some(accepted) = stop.run_until_cancelled(socket.accept()).await {
                     match accepted {
                         Ok((stream, peer)) => {
-                            connections.spawn(connection::serve(
-                                stream,
-                                peer,
-                                world.clone(),
-                                answer.clone(),
-                                stop.child_token(),
-                            ));
+                            connections.spawn(endpoint.clone().serve(stream, peer, stop.child_token()));
                         }
                         Err(error) => {
                             tracing::warn!("cannot accept a connection: {error}");
@@ -85,7 +78,7 @@ impl Listeners {
             }
         };
         join_all(self.sockets.into_iter().map(accept)).await;
-        world.closing.cancel();
+        endpoint.world.closing.cancel();
         connections.close();
         if tokio::time::timeout(DRAIN, connections.wait()).await.is_err() {
             tracing::warn!("{} connections did not finish within {DRAIN:?}, and are cut off", connections.len());

@@ -5,6 +5,7 @@ use std::time::Instant;
 use growler_protocol::{Call, Error, Response, Result, wire};
 
 use crate::stage::{Exchange, Next, Stage};
+use crate::upstream;
 
 pub(crate) struct Report;
 
@@ -22,8 +23,10 @@ impl Stage for Report {
         headers.extend(std::mem::take(&mut call.trace().headers));
         // S3's clients read the first, and all others the second.
         let id = wire::header_value(call.id().to_owned());
-        headers.insert("x-amz-request-id", id.clone());
-        headers.insert("x-amzn-requestid", id);
+        if call.trace().service != upstream::NAME || error.is_some() {
+            headers.insert("x-amz-request-id", id.clone());
+            headers.insert("x-amzn-requestid", id);
+        }
         log(&call, &response, error.as_ref(), started);
         Ok(response)
     }

@@ -8,12 +8,26 @@ use http::Method;
 
 use crate::directory::{Directory, Mounted};
 use crate::stage::{Exchange, Next, Stage, Target};
+use crate::upstream::Upstream;
 
 const ADMIN: &str = "admin";
+/// Where emulators keep the routes that look into one service.
+const SERVICE_ROUTES: &str = "/_aws/";
 /// The most that is read of an unsigned form to find its `Action`.
 const FORM_LIMIT: usize = 8 << 20;
 
-pub(crate) struct Route(Directory);
+pub(crate) struct Route {
+    pub(crate) router: Arc<Router>,
+    pub(crate) upstream: Option<Upstream>,
+}
+
+pub(crate) struct Router(pub(crate) Directory);
+
+pub(crate) enum Routed {
+    Here(Target),
+    /// The request is for a service that is off or that we lack. This is its refusal, unless there is an upstream.
+    Elsewhere(Error),
+}
 
 /// The service that a request names.
 enum Addressee<'a> {
@@ -24,17 +38,17 @@ enum Addressee<'a> {
 
 impl Stage for Route {
     async fn run(&self, mut exchange: Exchange, next: impl Next) -> Result<Response> {
-        exchange.target = Some(self.target(&exchange.call, &mut exchange.body).await?);
-        next.run(exchange).await
+        match (self.router.route(&exchange.call, &mut exchange.body).await?, &self.upstream) {
+            (Routed::Here(target), _) => next.run(Exchange { target: Some(target), ..exchange }).await,
+            // Boxed, so that the requests that stay here do not carry the room for it.
+            (Routed::Elsewhere(_), Some(upstream)) => Box::pin(upstream.forward(&exchange.call, exchange.body)).await,
+            (Routed::Elsewhere(refusal), None) => Err(refusal),
+        }
     }
 }
 
-impl Route {
-    pub(crate) fn new(directory: Directory) -> Self {
-        Self(directory)
-    }
-
-    async fn target(&self, call: &Call, body: &mut Body) -> Result<Target> {
+impl Router {
+    pub(crate) async fn route(&self, call: &Call, body: &mut Body) -> Result<Routed> {
         let claimant = |addressee| self.0.enabled().find(|mounted| mounted.service.claims(addressee, call));
         if let Some(path) = admin_path(call).filter(|_| claimant(ADMIN).is_none()) {
             return self.admin_target(call, &path);
@@ -48,7 +62,8 @@ impl Route {
             Addressee::Lacking(name) => {
                 call.trace().protocol = guess_protocol(call);
                 let message = format!("growler has no service for {name}");
-                return Err(Error::new(400, "UnknownOperationException", message.clone()).with_hint(message));
+                let hint = format!("{message}; FLOCI_UPSTREAM_URL can name an emulator that has");
+                return Ok(Routed::Elsewhere(Error::new(400, "UnknownOperationException", message).with_hint(hint)));
             }
         };
         named.model().receive(call);
@@ -57,9 +72,9 @@ impl Route {
         if !answering.enabled {
             let (name, switch) = (answering.descriptor.name, answering.descriptor.switch().variable());
             let message = format!("Service {name} is not enabled. Set {switch}=true to use it.");
-            return Err(Error::new(400, "ServiceNotAvailableException", message));
+            return Ok(Routed::Elsewhere(Error::new(400, "ServiceNotAvailableException", message)));
         }
-        Ok(Target::Api(answering.service.clone()))
+        Ok(Routed::Here(Target::Api(answering.service.clone())))
     }
 
     fn by_name(&self, name: &str) -> Addressee<'_> {
@@ -113,7 +128,7 @@ impl Route {
             .filter(|found| matches!(found, Addressee::Ours(_)) || host.ends_with(".amazonaws.com"))
     }
 
-    fn admin_target(&self, call: &Call, path: &str) -> Result<Target> {
+    fn admin_target(&self, call: &Call, path: &str) -> Result<Routed> {
         call.trace().service = ADMIN;
         let services = std::iter::once(&self.0.admin).chain(self.0.enabled().map(|mounted| &mounted.service));
         let routes = services.flat_map(|service| service.admin_routes().iter().map(move |route| (service, route)));
@@ -121,10 +136,12 @@ impl Route {
         let method = if call.method() == Method::HEAD { &Method::GET } else { call.method() };
         if let Some((service, route)) = at_path.iter().find(|(_, route)| route.method == method) {
             call.trace().operation = route.operation;
-            return Ok(Target::Admin(Arc::clone(service)));
+            let target = if Arc::ptr_eq(service, &self.0.admin) { Target::Server } else { Target::Admin };
+            return Ok(Routed::Here(target(Arc::clone(service))));
         }
         if at_path.is_empty() {
-            return Err(Error::new(404, "NotFound", format!("growler has no route {path}, or its service is off")));
+            let refusal = Error::new(404, "NotFound", format!("growler has no route {path}, or its service is off"));
+            return if path.starts_with(SERVICE_ROUTES) { Ok(Routed::Elsewhere(refusal)) } else { Err(refusal) };
         }
         let allowed = at_path.iter().map(|(_, route)| route.method.as_str()).collect::<Vec<_>>().join(", ");
         Err(Error::new(405, "MethodNotAllowed", format!("{path} takes {allowed}")).with_header("allow", allowed))
@@ -136,7 +153,7 @@ fn admin_path(call: &Call) -> Option<Cow<'_, str>> {
     let path = call.path().trim_end_matches('/');
     match path.strip_prefix("/_localstack") {
         Some(rest) => Some(format!("/_floci{rest}").into()),
-        None if path.starts_with("/_floci") || path.starts_with("/_aws/") => Some(path.into()),
+        None if path.starts_with("/_floci") || path.starts_with(SERVICE_ROUTES) => Some(path.into()),
         // Signed, this is a bucket's name.
         None => (path == "/health" && call.credential().is_none()).then_some("/_floci/health".into()),
     }

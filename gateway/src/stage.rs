@@ -17,7 +17,10 @@ pub(crate) struct Exchange {
 
 pub(crate) enum Target {
     Api(Arc<dyn Service>),
+    /// An admin route of an AWS service.
     Admin(Arc<dyn Service>),
+    /// An admin route of the server itself.
+    Server(Arc<dyn Service>),
 }
 
 /// The rest of the stack.

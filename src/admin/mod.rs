@@ -8,38 +8,55 @@ use async_trait::async_trait;
 use growler_gateway::Mounted;
 use growler_protocol::wire::json_response;
 use growler_protocol::{AdminRoute, Body, Call, Error, Response, Result, Service};
-use growler_storage::Storage;
 use http::{Method, StatusCode};
 use serde_json::{Map, Value, json};
+
+use crate::hooks::Progress;
+use crate::state::State;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Scripts written for Floci and LocalStack look for this word.
 const EDITION: &str = "community";
 
-static ROUTES: [AdminRoute; 3] = [
+static ROUTES: &[AdminRoute] = &[
     AdminRoute { method: Method::GET, path: "/_floci/health", operation: "Health" },
     AdminRoute { method: Method::GET, path: "/_floci/info", operation: "Info" },
+    AdminRoute { method: Method::GET, path: "/_floci/init", operation: "Init" },
+    AdminRoute { method: Method::GET, path: "/_floci/init/*", operation: "InitPhase" },
+    AdminRoute { method: Method::POST, path: "/_floci/state/reset", operation: "Reset" },
     AdminRoute { method: Method::POST, path: "/_floci/clock", operation: "AdvanceClock" },
 ];
 
 pub(crate) struct Admin {
-    services: Vec<Mounted>,
-    storage: Arc<Storage>,
+    state: Arc<State>,
+    hooks: Arc<Progress>,
 }
 
 impl Admin {
-    pub(crate) fn new(services: Vec<Mounted>, storage: Arc<Storage>) -> Self {
-        Self { services, storage }
+    pub(crate) fn new(state: Arc<State>, hooks: Arc<Progress>) -> Self {
+        Self { state, hooks }
     }
 
     fn health(&self) -> Result<Response> {
         let state = |mounted: &Mounted| Value::from(if mounted.enabled { "running" } else { "available" });
         let services: Map<_, _> =
-            self.services.iter().map(|each| (each.descriptor.name.to_owned(), state(each))).collect();
+            self.state.services.iter().map(|each| (each.descriptor.name.to_owned(), state(each))).collect();
         let mut health = json!({"services": services, "edition": EDITION, "version": VERSION});
-        let Some(fault) = self.storage.fault() else { return json_response(StatusCode::OK, &health) };
+        let Some(fault) = self.state.storage.fault() else { return json_response(StatusCode::OK, &health) };
         health["error"] = fault.to_string().into();
         json_response(StatusCode::SERVICE_UNAVAILABLE, &health)
+    }
+
+    /// LocalStack's route for one phase, which compose files use as a health check.
+    fn init_phase(&self, call: &Call) -> Result<Response> {
+        let name = call.path().trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        let unknown = || Error::new(404, "NotFound", "The phases are boot, start, ready and shutdown.");
+        json_response(StatusCode::OK, &self.hooks.report_of(name).ok_or_else(unknown)?)
+    }
+
+    async fn reset(&self) -> Result<Response> {
+        self.state.reset().await?;
+        json_response(StatusCode::OK, &json!({"status": "OK"}))
     }
 }
 
@@ -50,13 +67,16 @@ impl Service for Admin {
     }
 
     fn admin_routes(&self) -> &'static [AdminRoute] {
-        &ROUTES
+        ROUTES
     }
 
     async fn admin(&self, call: &Call, body: Body) -> Result<Response> {
         match call.operation() {
             "Health" => self.health(),
             "Info" => json_response(StatusCode::OK, &json!({"version": VERSION, "edition": EDITION})),
+            "Init" => json_response(StatusCode::OK, &self.hooks.report()),
+            "InitPhase" => self.init_phase(call),
+            "Reset" => self.reset().await,
             "AdvanceClock" => clock::advance(call, body).await,
             other => Err(Error::not_implemented(other)),
         }

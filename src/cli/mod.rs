@@ -1,5 +1,8 @@
 //! The command line.
 
+mod client;
+mod env;
+mod health;
 mod serve;
 
 use std::io::Write;
@@ -27,6 +30,10 @@ struct Cli {
 enum Command {
     /// Print the settings in force, and where each came from
     Config,
+    /// Print the exports that point AWS tools at the server
+    Env(env::Options),
+    /// Check that the server is running; exits with 1 if it is not
+    Health(health::Options),
 }
 
 #[derive(Args)]
@@ -90,6 +97,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     match cli.command {
         None => serve::run(&settings),
         Some(Command::Config) => print_settings(&settings),
+        Some(Command::Env(options)) => env::run(&settings, options),
+        Some(Command::Health(options)) => health::run(&settings, options),
     }
 }
 

@@ -1,8 +1,9 @@
 //! Serves until a signal comes.
 
-use growler_config::Settings;
-use tokio::signal::unix::{SignalKind, signal};
+use growler_config::{Settings, common};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
+use crate::hooks::{Hooks, Phase};
 use crate::logging::Log;
 use crate::server::Running;
 
@@ -19,17 +20,50 @@ pub(super) fn run(settings: &Settings) -> anyhow::Result<()> {
 }
 
 async fn serve(settings: &Settings, log: &Log) -> anyhow::Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let server = Running::start(settings)?;
-    let version = env!("CARGO_PKG_VERSION");
-    tracing::info!("growler {version} is listening on http://{} as {}", server.address, server.world.base_url);
-    // Testcontainers waits for exactly this line.
-    log.plain_line("Ready.");
+    let (mut signals, hooks) = (Signals::catch()?, Hooks::new(settings));
+    let Some(booted) = signals.interrupting(hooks.run(Phase::Boot, settings.get(&common::PORT))).await else {
+        return Ok(());
+    };
+    booted?;
 
-    tokio::select! {
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-    }
+    let server = Running::start(settings, hooks.progress.clone())?;
+    let (version, port) = (env!("CARGO_PKG_VERSION"), server.address.port());
+    tracing::info!("growler {version} is listening on http://{} as {}", server.address, server.state.world.base_url);
+    let serving = async {
+        hooks.run(Phase::Start, port).await?;
+        hooks.run(Phase::Ready, port).await?;
+        // Testcontainers waits for exactly this line.
+        log.plain_line("Ready.");
+        std::future::pending().await
+    };
+    let outcome = signals.interrupting(serving).await.unwrap_or(Ok(()));
+
     tracing::info!("stopping");
-    server.stop().await
+    // Stop hooks could take a half-made state for a whole one. A second signal cuts them short.
+    if outcome.is_ok()
+        && let Some(Err(failure)) = signals.interrupting(hooks.run(Phase::Shutdown, port)).await
+    {
+        tracing::error!("{failure:#}");
+    }
+    let stopped = server.stop().await;
+    outcome.and(stopped)
+}
+
+/// SIGTERM and SIGINT.
+struct Signals([Signal; 2]);
+
+impl Signals {
+    fn catch() -> std::io::Result<Self> {
+        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
+    }
+
+    /// Runs `work`, or drops it at the next signal.
+    async fn interrupting<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
+        let [terminate, interrupt] = &mut self.0;
+        tokio::select! {
+            outcome = work => Some(outcome),
+            _ = terminate.recv() => None,
+            _ = interrupt.recv() => None,
+        }
+    }
 }

@@ -1,0 +1,75 @@
+//! Runs one hook.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::process::{Child, Command};
+
+use crate::endpoint::STALE_VARIABLE;
+
+const PYTHON: &str = "python3";
+/// The return code of a script that did not exit by itself.
+const NO_CODE: i32 = -1;
+
+pub(super) struct Script {
+    pub(super) path: PathBuf,
+    is_python: bool,
+}
+
+/// What every script runs under.
+pub(super) struct Conditions {
+    pub(super) shell: PathBuf,
+    pub(super) limit: Duration,
+    pub(super) variables: Vec<(&'static str, String)>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Failure {
+    #[error("cannot run {}: {cause}", program.display())]
+    NoProgram { program: PathBuf, cause: io::Error },
+    #[error("it timed out after {0:?} (FLOCI_INIT_HOOKS_TIMEOUT_SECONDS)")]
+    TimedOut(Duration),
+    #[error("it ended with {0}")]
+    Ended(ExitStatus),
+}
+
+impl Failure {
+    pub(super) fn return_code(&self) -> i32 {
+        if let Self::Ended(status) = self { status.code().unwrap_or(NO_CODE) } else { NO_CODE }
+    }
+}
+
+impl Script {
+    /// `None` if `path` is no script.
+    pub(super) fn at(path: &Path) -> Option<Self> {
+        let extension = path.extension().filter(|found| (*found == "sh" || *found == "py") && !path.is_dir())?;
+        Some(Self { path: path.to_owned(), is_python: extension == "py" })
+    }
+
+    /// Its output goes straight to the server's. A pipe would stay open for as long as a daemon that it starts.
+    pub(super) async fn run(&self, conditions: &Conditions) -> Result<(), Failure> {
+        let program = if self.is_python { Path::new(PYTHON) } else { &conditions.shell };
+        let no_program = |cause| Failure::NoProgram { program: program.to_owned(), cause };
+        let mut command = Command::new(program);
+        command.arg(&self.path).envs(conditions.variables.iter().cloned()).env_remove(STALE_VARIABLE);
+        let mut group = Group(command.stdin(Stdio::null()).process_group(0).spawn().map_err(no_program)?);
+        let ended = tokio::time::timeout(conditions.limit, group.0.wait()).await;
+        let status = ended.map_err(|_| Failure::TimedOut(conditions.limit))?.map_err(no_program)?;
+        if status.success() { Ok(()) } else { Err(Failure::Ended(status)) }
+    }
+}
+
+/// The leader of a process group. If it is dropped before it has ended, the whole group is killed.
+struct Group(Child);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if let Some(leader) = self.0.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+            // It may have ended this moment.
+            let _ = kill_process_group(leader, Signal::KILL);
+        }
+    }
+}
