@@ -4,6 +4,7 @@
 //! input, run the handler, and encode the result in the caller's protocol.
 
 mod access;
+pub mod agenda;
 mod arn;
 mod body;
 mod call;
