@@ -1,0 +1,143 @@
+//! The kinds of key, what each is for, and its algorithms.
+
+use growler_protocol::{Error, Result};
+use serde::{Deserialize, Serialize};
+use sha2::Digest;
+
+use super::with_digest;
+
+/// The name of both a key spec and its algorithm.
+pub(crate) const SYMMETRIC_DEFAULT: &str = "SYMMETRIC_DEFAULT";
+
+const SPECS: [(&str, Spec); 12] = [
+    (SYMMETRIC_DEFAULT, Spec::Symmetric),
+    ("HMAC_224", Spec::Hmac(Hash::Sha224)),
+    ("HMAC_256", Spec::Hmac(Hash::Sha256)),
+    ("HMAC_384", Spec::Hmac(Hash::Sha384)),
+    ("HMAC_512", Spec::Hmac(Hash::Sha512)),
+    ("RSA_2048", Spec::Rsa(2048)),
+    ("RSA_3072", Spec::Rsa(3072)),
+    ("RSA_4096", Spec::Rsa(4096)),
+    ("ECC_NIST_P256", Spec::Ecc(Curve::P256)),
+    ("ECC_NIST_P384", Spec::Ecc(Curve::P384)),
+    ("ECC_NIST_P521", Spec::Ecc(Curve::P521)),
+    ("ECC_SECG_P256K1", Spec::Ecc(Curve::Secp256k1)),
+];
+
+const USAGES: [(&str, Usage); 4] = [
+    ("ENCRYPT_DECRYPT", Usage::Encrypt),
+    ("SIGN_VERIFY", Usage::Sign),
+    ("GENERATE_VERIFY_MAC", Usage::Mac),
+    ("KEY_AGREEMENT", Usage::Agree),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Spec {
+    Symmetric,
+    Hmac(Hash),
+    /// With the length of the modulus in bits.
+    Rsa(usize),
+    Ecc(Curve),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Curve {
+    P256,
+    P384,
+    P521,
+    Secp256k1,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Hash {
+    Sha224,
+    Sha256,
+    Sha384,
+    Sha512,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Usage {
+    Encrypt,
+    Sign,
+    Mac,
+    Agree,
+}
+
+impl Spec {
+    pub(crate) fn parse(name: &str) -> Result<Self> {
+        named(&SPECS, name).ok_or_else(|| Error::not_implemented(format_args!("The key spec {name}")))
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        name_in(&SPECS, &self)
+    }
+
+    pub(crate) fn is_asymmetric(self) -> bool {
+        matches!(self, Self::Rsa(_) | Self::Ecc(_))
+    }
+
+    /// Empty if a key of this spec cannot have that usage.
+    pub(crate) fn algorithms(self, usage: Usage) -> &'static [&'static str] {
+        match (self, usage) {
+            (Self::Symmetric, Usage::Encrypt) => &[SYMMETRIC_DEFAULT],
+            (Self::Hmac(Hash::Sha224), Usage::Mac) => &["HMAC_SHA_224"],
+            (Self::Hmac(Hash::Sha256), Usage::Mac) => &["HMAC_SHA_256"],
+            (Self::Hmac(Hash::Sha384), Usage::Mac) => &["HMAC_SHA_384"],
+            (Self::Hmac(Hash::Sha512), Usage::Mac) => &["HMAC_SHA_512"],
+            (Self::Rsa(_), Usage::Encrypt) => &["RSAES_OAEP_SHA_1", "RSAES_OAEP_SHA_256"],
+            (Self::Rsa(_), Usage::Sign) => &[
+                "RSASSA_PKCS1_V1_5_SHA_256",
+                "RSASSA_PKCS1_V1_5_SHA_384",
+                "RSASSA_PKCS1_V1_5_SHA_512",
+                "RSASSA_PSS_SHA_256",
+                "RSASSA_PSS_SHA_384",
+                "RSASSA_PSS_SHA_512",
+            ],
+            (Self::Ecc(Curve::P256 | Curve::Secp256k1), Usage::Sign) => &["ECDSA_SHA_256"],
+            (Self::Ecc(Curve::P384), Usage::Sign) => &["ECDSA_SHA_384"],
+            (Self::Ecc(Curve::P521), Usage::Sign) => &["ECDSA_SHA_512"],
+            (Self::Ecc(Curve::P256 | Curve::P384 | Curve::P521), Usage::Agree) => &["ECDH"],
+            _ => &[],
+        }
+    }
+}
+
+impl Usage {
+    pub(crate) fn parse(name: &str) -> Option<Self> {
+        named(&USAGES, name)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        name_in(&USAGES, &self)
+    }
+}
+
+impl Hash {
+    /// The hash that ends the name of a signing or MAC algorithm.
+    pub(crate) fn of_algorithm(name: &str) -> Self {
+        match name.rsplit('_').next() {
+            Some("224") => Self::Sha224,
+            Some("384") => Self::Sha384,
+            Some("512") => Self::Sha512,
+            _ => Self::Sha256,
+        }
+    }
+
+    /// In bytes.
+    pub(crate) fn len(self) -> usize {
+        with_digest!(self, D => D::output_size())
+    }
+
+    pub(crate) fn digest(self, message: &[u8]) -> Vec<u8> {
+        with_digest!(self, D => D::digest(message).to_vec())
+    }
+}
+
+fn named<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
+    table.iter().find(|(known, _)| *known == name).map(|(_, value)| *value)
+}
+
+fn name_in<T: PartialEq>(table: &[(&'static str, T)], value: &T) -> &'static str {
+    table.iter().find(|(_, known)| known == value).map_or("", |(name, _)| name)
+}

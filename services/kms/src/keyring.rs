@@ -1,0 +1,215 @@
+//! How other services use keys.
+
+use std::sync::Arc;
+
+use growler_policy::Requester;
+use growler_protocol::{Arn, Call, Context, Result};
+use growler_storage::{Key, Record, Store, Table};
+use serde::{Deserialize, Serialize};
+
+use crate::access::Ask;
+use crate::crypto::symmetric::{self, Ciphertext, EncryptionContext};
+use crate::crypto::{Octets, SYMMETRIC_DEFAULT, Usage, random};
+use crate::errors::{Fault, KeyError, invalid_ciphertext};
+use crate::key::KmsKey;
+use crate::lookup::KeyName;
+use crate::{Kms, managed, policies};
+
+/// One service's door to KMS. It works whether or not KMS is switched on.
+#[derive(Clone)]
+pub struct Keyring {
+    kms: Arc<Kms>,
+    service: &'static str,
+    /// The service's own.
+    store: Store,
+}
+
+/// A key as a request or a resource names it.
+#[derive(Clone, Copy)]
+pub struct KeyRef<'a> {
+    /// Where a key id or alias is looked up. An ARN has its own.
+    pub account: &'a str,
+    pub region: &'a str,
+    /// A key id, key ARN, alias or alias ARN. `None` is `alias/aws/<service>`.
+    pub id: Option<&'a str>,
+}
+
+impl<'a> KeyRef<'a> {
+    /// In the caller's account and region.
+    pub fn of(call: &'a Call, id: Option<&'a str>) -> Self {
+        Self { account: call.account(), region: call.region(), id }
+    }
+}
+
+/// A symmetric encryption key that was enabled when it was found.
+pub struct ServiceKey {
+    key: Arc<KmsKey>,
+    arn: String,
+}
+
+impl ServiceKey {
+    pub fn arn(&self) -> &str {
+        &self.arn
+    }
+
+    pub fn is_aws_managed(&self) -> bool {
+        self.key.managed_for.is_some()
+    }
+
+    /// Whether the key's policy allows a service principal `action`, given these condition keys. The answer is the same
+    /// whether or not policies are enforced.
+    pub fn admits(&self, principal: &str, action: &str, conditions: &[(&str, &str)]) -> bool {
+        policies::admits(&self.key, Requester::Service(principal), action, conditions)
+    }
+}
+
+/// Encrypted bytes, for a service to store.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Sealed {
+    key_arn: String,
+    ciphertext: Octets,
+}
+
+impl Sealed {
+    pub fn key_arn(&self) -> &str {
+        &self.key_arn
+    }
+
+    /// The ciphertext in Base64.
+    pub fn encoded(&self) -> String {
+        self.ciphertext.clone().into()
+    }
+}
+
+/// What stands in for the material of a service's AWS-managed key. It is in the service's own store, so that it is
+/// exactly as durable as what it encrypts.
+#[derive(Serialize, Deserialize)]
+struct DefaultKey(Octets);
+
+impl Record for DefaultKey {
+    const TABLE: &'static str = "default_keys";
+}
+
+impl Keyring {
+    /// To be declared by a service that calls [`Self::encrypt`].
+    pub const TABLE: Table = Table::of::<DefaultKey>();
+
+    /// `service` is the name of the service that `context` opens.
+    pub fn open(context: &Context<'_>, service: &'static str) -> Self {
+        let kms = context.peers.one::<Kms>();
+        let (kms_mode, own_mode) = (kms.store.mode(), context.store.mode());
+        if kms_mode < own_mode {
+            tracing::warn!(
+                "KMS's storage mode ({}) is less durable than {service}'s ({own}): what {service} keeps under a \
+                 customer managed key may be unreadable after a restart; set FLOCI_STORAGE_SERVICES_KMS_MODE={own}",
+                kms_mode.name(),
+                own = own_mode.name(),
+            );
+        }
+        Self { kms, service, store: context.store.clone() }
+    }
+
+    /// The key, if it exists in the region, is enabled and is symmetric. It asks for no permission.
+    pub fn find(&self, call: &Call, key: KeyRef<'_>) -> Result<ServiceKey, KeyError> {
+        let default = self.default_alias();
+        let name = KeyName::parse(key.account, key.region, key.id.unwrap_or(&default))?;
+        usable(name.find(&self.kms.store.read(), call.now())?, "GenerateDataKey")
+    }
+
+    /// As [`Self::find`], if the caller may perform `action` (`kms:Decrypt`) on the key through this service.
+    pub async fn authorize(
+        &self,
+        call: &Call,
+        key: KeyRef<'_>,
+        action: &str,
+        context: &[(&str, &str)],
+    ) -> Result<ServiceKey, KeyError> {
+        self.kms.settle(call).await.map_err(internal)?;
+        let (state, default, context) = (self.kms.store.read(), self.default_alias(), owned(context));
+        let name = KeyName::parse(key.account, key.region, key.id.unwrap_or(&default))?;
+        let found = name.find(&state, call.now())?;
+        let operation = action.trim_start_matches("kms:");
+        let ask = Ask { alias: name.alias(), ..Ask::to(operation).using(Usage::Encrypt, SYMMETRIC_DEFAULT) };
+        let decision = ask.within(&context).authorize(&state, call, &found, |facts| {
+            facts.key("kms:ViaService", &managed::via_service(self.service, key.region));
+        });
+        decision.map_err(|error| Fault::Denied.of(error))?;
+        usable(self.kms.keep(found).await.map_err(internal)?, operation)
+    }
+
+    /// Encrypts bytes of any length, if the caller may perform `action` on the key.
+    pub async fn encrypt(
+        &self,
+        call: &Call,
+        key: KeyRef<'_>,
+        action: &str,
+        context: &[(&str, &str)],
+        plaintext: &[u8],
+    ) -> Result<Sealed, KeyError> {
+        let ServiceKey { key, arn } = self.authorize(call, key, action, context).await?;
+        let ciphertext = if self.is_default(&key) {
+            let own = self.default_key(&key).await.map_err(internal)?;
+            symmetric::encrypt(&own.0.0, key.label(), &owned(context), plaintext)
+        } else {
+            key.encrypt(&owned(context), plaintext)
+        };
+        Ok(Sealed { key_arn: arn, ciphertext: Octets(ciphertext.map_err(internal)?) })
+    }
+
+    /// Decrypts, if the key is still enabled and the caller may perform `kms:Decrypt` on it.
+    pub async fn decrypt(&self, call: &Call, sealed: &Sealed, context: &[(&str, &str)]) -> Result<Vec<u8>, KeyError> {
+        let unreadable = || Fault::Unreadable.of(invalid_ciphertext());
+        let arn = Arn::parse(&sealed.key_arn).ok_or_else(unreadable)?;
+        let named = KeyRef { account: arn.account, region: arn.region, id: Some(&sealed.key_arn) };
+        let ServiceKey { key, .. } = self.authorize(call, named, "kms:Decrypt", context).await?;
+        let ciphertext = Ciphertext::parse(&sealed.ciphertext.0).ok_or_else(unreadable)?;
+        let plaintext = if self.is_default(&key) {
+            let own = self.store.read().get_shared::<DefaultKey>(&default_place(&key));
+            own.and_then(|own| ciphertext.decrypt(&own.0.0, &owned(context)))
+        } else {
+            key.decrypt(&ciphertext, &owned(context)).ok().map(|(plaintext, _)| plaintext)
+        };
+        plaintext.ok_or_else(unreadable)
+    }
+
+    fn default_alias(&self) -> String {
+        format!("{}{}", managed::ALIAS_PREFIX, self.service)
+    }
+
+    fn is_default(&self, key: &KmsKey) -> bool {
+        key.managed_for.as_deref() == Some(self.service)
+    }
+
+    async fn default_key(&self, key: &KmsKey) -> Result<Arc<DefaultKey>> {
+        let place = default_place(key);
+        if let Some(stored) = self.store.read().get_shared(&place) {
+            return Ok(stored);
+        }
+        let fresh = Arc::new(DefaultKey(Octets(random(symmetric::KEY_LEN))));
+        self.store
+            .write(|change| {
+                let own = change.get_shared(&place).unwrap_or(fresh);
+                change.put_shared(&place, own.clone());
+                Ok(own)
+            })
+            .await
+    }
+}
+
+fn default_place(key: &KmsKey) -> Key {
+    Key::of([&key.account, &key.region])
+}
+
+fn usable(key: Arc<KmsKey>, operation: &str) -> Result<ServiceKey, KeyError> {
+    key.check_enabled()?;
+    key.check_algorithm(operation, Usage::Encrypt, SYMMETRIC_DEFAULT).map_err(|error| Fault::NotSymmetric.of(error))?;
+    Ok(ServiceKey { arn: key.arn(), key })
+}
+
+fn owned(context: &[(&str, &str)]) -> EncryptionContext {
+    context.iter().map(|(key, value)| ((*key).to_owned(), (*value).to_owned())).collect()
+}
+
+fn internal(error: growler_protocol::Error) -> KeyError {
+    Fault::Internal.of(error)
+}
