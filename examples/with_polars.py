@@ -12,7 +12,12 @@ from pyiceberg.catalog import load_catalog
 
 endpoint = os.environ["AWS_ENDPOINT_URL"]
 arn = boto3.client("s3tables").create_table_bucket(name=f"shop-{uuid.uuid4()}")["arn"]
-settings = {"rest.sigv4-enabled": "true", "rest.signing-name": "s3tables", "s3.endpoint": endpoint}
+settings = {
+    "rest.sigv4-enabled": "true",
+    "rest.signing-name": "s3tables",
+    "s3.endpoint": endpoint,
+    "s3.region": "us-east-1",
+}
 catalog = load_catalog("shop", uri=f"{endpoint}/iceberg", warehouse=arn, **settings)
 catalog.create_namespace("sales")
 

@@ -124,3 +124,17 @@ def connect():
 @pytest.fixture
 def catalog(connect, bucket):
     return connect(bucket)
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """One JVM for all the tests, since starting one takes longer than most of them."""
+    from engines import SPARK_EXAMPLE  # not at the top: it needs the endpoint that pytest_configure checks
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("spark"))
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1")  # the second compiler pays only in long runs
+        session = SPARK_EXAMPLE["start"]()
+    yield session
+    session.stop()

@@ -1,5 +1,6 @@
 """Connections for the engines that several test files use."""
 
+import runpy
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -7,9 +8,11 @@ from urllib.parse import urlsplit
 
 import duckdb
 
-from support import ENDPOINT, KEY, REGION, SECRET
+from support import ENDPOINT, KEY, REGION, SECRET, unique
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+# The tests connect Spark with the very settings that users copy.
+SPARK_EXAMPLE = runpy.run_path(str(EXAMPLES / "with_spark.py"))
 DUCKDB_EXTENSIONS = [
     f"{files(f'duckdb_extension_{name}')}/extensions/v{duckdb.__version__}/{name}.duckdb_extension"
     for name in ("httpfs", "avro", "iceberg")
@@ -47,3 +50,11 @@ def duckdb_sql(namespace, folder, endpoint=ENDPOINT):
             USE lake.{namespace["namespace"]};
         """)
         yield lambda statement: db.execute(statement).fetchall()
+
+
+def spark_sql(spark, namespace, kind="rest"):
+    """A function that runs a statement in a namespace, given as boto3 arguments, and returns the rows, sorted."""
+    name = unique("lake_")
+    SPARK_EXAMPLE["add_catalog"](spark, name, kind, namespace["tableBucketARN"])
+    spark.sql(f"USE {name}.{namespace['namespace']}")
+    return lambda statement: sorted(tuple(row) for row in spark.sql(statement).collect())

@@ -1,42 +1,20 @@
 """Spark through the REST catalog and through AWS's own, cross-checked with the other engines."""
 
-import os
-import runpy
-
 import polars as pl
 import pytest
 
-from engines import EXAMPLES, duckdb_sql
-from support import ENDPOINT, SCHEMA, contents, fails, ids, rows, unique
-
-example = runpy.run_path(str(EXAMPLES / "with_spark.py"))
+from engines import SPARK_EXAMPLE, duckdb_sql, spark_sql
+from support import ENDPOINT, SCHEMA, contents, fails, ids, rows
 
 
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    """One JVM for all the tests, since starting one takes longer than most of them."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        patch.chdir(tmp_path_factory.mktemp("spark"))
-        # The second compiler only pays off in long runs.
-        patch.setenv("SPARK_SUBMIT_OPTS", f"{os.environ.get('SPARK_SUBMIT_OPTS', '')} -XX:TieredStopAtLevel=1")
-        session = example["start"]()
-    yield session
-    session.stop()
-
-
-@pytest.fixture(params=example["CATALOGS"])
+@pytest.fixture(params=SPARK_EXAMPLE["CATALOGS"])
 def kind(request):
     return request.param
 
 
 @pytest.fixture
 def sql(spark, kind, namespace):
-    """Run a statement in the namespace; return its rows, sorted."""
-    name = unique("lake_")
-    example["add_catalog"](spark, name, kind, namespace["tableBucketARN"])
-    spark.sql(f"USE {name}.{namespace['namespace']}")
-    return lambda statement: sorted(tuple(row) for row in spark.sql(statement).collect())
+    return spark_sql(spark, namespace, kind)
 
 
 @pytest.fixture
@@ -46,7 +24,7 @@ def load(catalog, namespace):
 
 
 def test_the_example(spark, capsys):
-    example["main"]()
+    SPARK_EXAMPLE["main"]()
     assert capsys.readouterr().out == "[('Lima', 50), ('Oslo', 30)]\n"
 
 
