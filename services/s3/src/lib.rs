@@ -1,22 +1,44 @@
 //! Amazon S3 for growler.
+//!
+//! [`DESCRIPTOR`] is the service. [`Engine`] is the same object store over another service's [`Store`], for buckets
+//! whose access rules are that service's.
+//!
+//! [`Store`]: growler_storage::Store
 
-use std::sync::Arc;
-
-use async_trait::async_trait;
-use growler_protocol::{Body, Call, Descriptor, Dialect, Response, Result, Service};
+mod access;
+mod address;
+mod body;
+mod control;
+mod cors;
+mod dialect;
+mod directory;
+mod encryption;
+mod engine;
+mod error;
+mod events;
+mod expiry;
+mod form;
+mod handlers;
+mod headers;
+mod records;
+mod reply;
+mod rules;
+mod service;
+mod settings;
+mod versions;
+mod walk;
 
 growler_protocol::generated!(api, "s3");
+growler_protocol::generated!(control_api, "s3control");
 
-pub static DESCRIPTOR: Descriptor =
-    Descriptor { name: "s3", models: &[&api::MODEL], settings: &[], tables: Vec::new, open: |_| Arc::new(S3) };
+pub use address::addressed_bucket;
+pub use body::verify_checksum;
+pub use directory::{BucketSummary, Directory};
+pub use engine::{Engine, ObjectWriter, StagedObject, StoredObject};
+pub use service::DESCRIPTOR;
 
-struct S3;
-
-impl Dialect for S3 {}
-
-#[async_trait]
-impl Service for S3 {
-    async fn serve(&self, call: &Call, body: Body) -> Result<Response> {
-        growler_protocol::serve(self, call, body).await
-    }
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), ..Config::default() }
 }

@@ -1,0 +1,100 @@
+//! Which bucket a request is for: the one in its host name, or else the first part of its path.
+
+use std::borrow::Cow;
+
+use growler_protocol::Call;
+use percent_encoding::percent_decode_str;
+
+const LOCAL_DOMAINS: [&str; 3] = ["localhost", "localhost.floci.io", "localhost.localstack.cloud"];
+const AWS_DOMAINS: [&str; 2] = ["amazonaws.com", "amazonaws.com.cn"];
+
+/// The bucket that an S3 request addresses, in either style.
+pub fn addressed_bucket(call: &Call) -> Option<Cow<'_, str>> {
+    hosted_bucket(call).map(Cow::Borrowed).or_else(|| {
+        let first = call.path().strip_prefix('/')?.split('/').next().filter(|name| !name.is_empty())?;
+        Some(percent_decode_str(first).decode_utf8_lossy())
+    })
+}
+
+pub fn hosted_bucket(call: &Call) -> Option<&str> {
+    bucket_in(call.host(), &call.world().hostname)
+}
+
+/// The path that the request would have in path style.
+pub fn path(call: &Call) -> Cow<'_, str> {
+    match hosted_bucket(call) {
+        Some(bucket) => format!("/{bucket}{}", call.path()).into(),
+        None => call.path().into(),
+    }
+}
+
+fn bucket_in<'a>(host: &'a str, own_name: &str) -> Option<&'a str> {
+    let host = host.strip_suffix('.').unwrap_or(host);
+    let local = || LOCAL_DOMAINS.into_iter().chain([own_name]);
+    if local().any(|domain| host.eq_ignore_ascii_case(domain)) {
+        return None;
+    }
+    let bucket = match local().filter_map(|domain| labels_under(host, domain)).min_by_key(|labels| labels.len()) {
+        Some(labels) => before_endpoint(labels).unwrap_or(labels),
+        None => before_endpoint(AWS_DOMAINS.into_iter().find_map(|domain| labels_under(host, domain))?)?,
+    };
+    Some(bucket).filter(|bucket| !bucket.is_empty())
+}
+
+fn labels_under<'a>(host: &'a str, domain: &str) -> Option<&'a str> {
+    let (labels, rest) = host.split_at_checked(host.len().checked_sub(domain.len())?)?;
+    labels.strip_suffix('.').filter(|_| rest.eq_ignore_ascii_case(domain))
+}
+
+/// What comes before `s3[.dualstack][.<region>]` or `s3-<region>`, if `labels` end in that.
+fn before_endpoint(labels: &str) -> Option<&str> {
+    let split = |labels| str::rsplit_once(labels, '.').unwrap_or(("", labels));
+    let (mut rest, mut last) = split(labels);
+    if last.strip_prefix("s3-").is_some_and(is_region) {
+        return Some(rest);
+    }
+    for is_optional in [is_region, |label: &str| label == "dualstack"] {
+        if is_optional(last) {
+            (rest, last) = split(rest);
+        }
+    }
+    (last == "s3").then_some(rest)
+}
+
+/// Whether `text` has the form of `eu-west-1`. New regions appear too often for a list.
+pub fn is_region(text: &str) -> bool {
+    let is_word = |word: &str| word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_lowercase());
+    text.rsplit_once('-').is_some_and(|(area, number)| {
+        let is_area = area.split_once('-').is_some_and(|(first, _)| first.len() == 2 || first == "eusc");
+        is_area && area.split('-').all(is_word) && number.parse::<u8>().is_ok()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_host_names_its_bucket() {
+        for domain in [
+            "localhost",
+            "s3.localhost",
+            "aws",
+            "s3.aws",
+            "localhost.floci.io",
+            "s3.eu-west-1.localhost.localstack.cloud",
+            "s3.amazonaws.com",
+            "s3.us-gov-west-1.amazonaws.com",
+            "s3-eu-west-1.amazonaws.com",
+            "s3.dualstack.eu-west-1.amazonaws.com",
+        ] {
+            assert_eq!(bucket_in(domain, "aws"), None, "{domain}");
+            for bucket in ["logs", "my.s3.logs", "s3-logs"] {
+                assert_eq!(bucket_in(&format!("{bucket}.{domain}"), "aws"), Some(bucket), "{domain}");
+            }
+        }
+        for host in ["127.0.0.1", "[::1]", "logs.example.com", "sts.amazonaws.com", "notlocalhost", ""] {
+            assert_eq!(bucket_in(host, "aws"), None, "{host}");
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The bytes that a body carries, whether or not it is `aws-chunked`.
+
+use bytes::Bytes;
+use growler_config::common::MAX_REQUEST_SIZE;
+use growler_protocol::{Body, Call};
+
+use super::chunked::{Decoder, Piece};
+use crate::error::{Code, Error, Result};
+
+/// AWS's limit for one object or part.
+const LARGEST_UPLOAD: u64 = 5 << 30;
+
+/// Makes the refusal of a size that is over a limit.
+type Refusal = fn(u64, u64) -> Error;
+
+pub struct Payload {
+    body: Body,
+    /// With what it has yet to decode.
+    decoder: Option<(Decoder, Bytes)>,
+    len: Option<u64>,
+    received: u64,
+    limit: u64,
+    refusal: Refusal,
+}
+
+impl Payload {
+    /// The body of an object or a part.
+    pub fn of_upload(call: &Call, body: Body) -> Result<Self> {
+        let is_framed = call.header("content-length").or(call.header("transfer-encoding")).is_some();
+        if !is_framed && call.head().version < http::Version::HTTP_2 {
+            return Err(Code::MissingContentLength.into());
+        }
+        Self::new(call, body, Self::upload_limit(call), too_large)
+    }
+
+    pub fn upload_limit(call: &Call) -> u64 {
+        call.world().max_request_size.min(LARGEST_UPLOAD)
+    }
+
+    pub(super) fn new(call: &Call, body: Body, limit: u64, refusal: Refusal) -> Result<Self> {
+        let decoded_len = call.header("x-amz-decoded-content-length");
+        let is_chunked = call.header("x-amz-content-sha256").is_some_and(|hash| hash.starts_with("STREAMING-"))
+            || (decoded_len.is_some()
+                && call.amz_header("content-encoding").is_some_and(|names| names.contains("aws-chunked")));
+        let len = match decoded_len.map(str::parse) {
+            _ if !is_chunked => body.remaining(),
+            Some(Ok(len)) => Some(len),
+            _ => {
+                return Err(Code::MissingContentLength
+                    .because("You must provide the x-amz-decoded-content-length HTTP header."));
+            }
+        };
+        if let Some(len) = len.filter(|len| *len > limit) {
+            return Err(refusal(len, limit));
+        }
+        Ok(Self { body, decoder: is_chunked.then(Default::default), len, received: 0, limit, refusal })
+    }
+
+    /// The length that the client announced.
+    pub fn len(&self) -> Option<u64> {
+        self.len
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Bytes>> {
+        let piece = self.decode().await?;
+        self.received += piece.as_ref().map_or(0, Bytes::len) as u64;
+        match self.len {
+            Some(len) if self.received > len => Err(Code::IncompleteBody.into()),
+            _ if self.received > self.limit => Err((self.refusal)(self.received, self.limit)),
+            _ => Ok(piece),
+        }
+    }
+
+    async fn decode(&mut self) -> Result<Option<Bytes>> {
+        let Some((decoder, input)) = &mut self.decoder else { return self.body.next_piece().await };
+        loop {
+            match decoder.next(input)? {
+                Some(Piece::Data(data)) => return Ok(Some(data)),
+                Some(Piece::ChunkEnd { .. }) => {}
+                None => match self.body.next_piece().await? {
+                    Some(more) => *input = more,
+                    None => return Ok(None),
+                },
+            }
+        }
+    }
+
+    /// The trailers, if the body was whole.
+    pub fn finish(self) -> Result<Vec<(String, String)>> {
+        if self.len.is_some_and(|len| len != self.received) {
+            return Err(Code::IncompleteBody.into());
+        }
+        self.decoder.map_or(Ok(Vec::new()), |(decoder, _)| decoder.finish())
+    }
+}
+
+pub fn too_large(size: u64, limit: u64) -> Error {
+    Code::EntityTooLarge
+        .about("ProposedSize", size.to_string())
+        .with_field("MaxSizeAllowed", limit.to_string())
+        .with_hint(format!("{} limits one object or part", MAX_REQUEST_SIZE.variable()))
+}

@@ -1,0 +1,186 @@
+//! Uploads from a browser's form: `POST /bucket`, with fields and then the file.
+
+mod policy;
+
+use std::ops::RangeInclusive;
+
+use futures_util::stream;
+use growler_protocol::wire::{self, xml};
+use growler_protocol::{Body, Call, Response};
+use http::{HeaderMap, HeaderName, StatusCode};
+use multer::{Constraints, Field, Multipart, SizeLimit};
+
+use crate::body::checksum::Algorithm;
+use crate::body::{self, Claims, DataWriter, Payload};
+use crate::error::{Code, Error, Result, invalid_argument};
+use crate::records::{Data, Tags};
+use crate::rules::conditions::{self, WriteConditions};
+use crate::rules::tags;
+use crate::service::S3;
+use crate::{api, encryption, headers, reply};
+use policy::{Fields, Policy};
+
+/// In bytes, for all that comes before the file.
+const MOST_FIELDS: usize = 20 << 10;
+
+impl S3 {
+    pub async fn post_object(&self, call: &Call, bucket: &str, body: Body) -> Result<Response> {
+        let bucket = self.bucket(bucket)?;
+        let mut form = open(call, body)?;
+        let (mut fields, file) = read_fields(&mut form).await?;
+        let key = fields.get_mut("key").ok_or_else(|| lacking("key"))?;
+        *key = key.replace(
+            "${filename}",
+            file.file_name().and_then(|path| path.rsplit(['/', '\\']).next()).unwrap_or_default(),
+        );
+        let key = key.clone();
+        if key.is_empty() {
+            return Err(invalid_argument("User key must have a length greater than 0.", "key", ""));
+        }
+        fields.insert("bucket".to_owned(), bucket.name.clone());
+        let sizes = admit(call, &fields)?;
+
+        let headers = as_headers(&fields);
+        let draft = self.draft(call, &bucket, &key, &headers, form_tags(&fields)?).await?;
+        let mut data = self.receive_file(file, &headers, sizes).await?;
+        data.etag = encryption::etag(data.etag, &draft.attributes.encryption);
+        let object = self.commit(call, &bucket, draft, data, WriteConditions::default(), "ObjectCreated:Post").await?;
+        reply::checksum(&mut call.trace().headers, &object.data.checksum);
+        Ok(success(call, &fields, &object.data.etag))
+    }
+
+    async fn receive_file(&self, mut file: Field<'_>, headers: &HeaderMap, sizes: RangeInclusive<u64>) -> Result<Data> {
+        let claims = Claims::of(headers)?;
+        let (mut writer, mut size) =
+            (DataWriter::new(&self.store, None, claims.algorithm().unwrap_or(Algorithm::DEFAULT)), 0);
+        while let Some(piece) = file.chunk().await.map_err(malformed)? {
+            size += piece.len() as u64;
+            if size > *sizes.end() {
+                return Err(body::too_large(size, *sizes.end()));
+            }
+            writer.write(&piece).await?;
+        }
+        if size < *sizes.start() {
+            return Err(Code::EntityTooSmall
+                .about("ProposedSize", size.to_string())
+                .with_field("MinSizeAllowed", sizes.start().to_string()));
+        }
+        let data = writer.finish().await?;
+        claims.verify(&[], &data.etag, &data.checksum)?;
+        Ok(data)
+    }
+}
+
+fn open(call: &Call, body: Body) -> Result<Multipart<'static>> {
+    let boundary = multer::parse_boundary(call.header("content-type").unwrap_or_default())
+        .map_err(|_| conditions::failed("Bucket POST must be of the enclosure-type multipart/form-data"))?;
+    let limit = Payload::upload_limit(call) + 2 * MOST_FIELDS as u64;
+    if let Some(size) = body.remaining().filter(|size| *size > limit) {
+        return Err(body::too_large(size, Payload::upload_limit(call)));
+    }
+    let pieces = stream::try_unfold(body, |mut body| async move {
+        // The parser takes in whatever is ready, so without a pause a fast client's file would pile up in memory.
+        tokio::task::yield_now().await;
+        Ok::<_, Error>(body.next_piece().await?.map(|piece| (piece, body)))
+    });
+    Ok(Multipart::with_constraints(
+        pieces,
+        boundary,
+        Constraints::new().size_limit(SizeLimit::new().whole_stream(limit)),
+    ))
+}
+
+/// The fields before the file, and the file. What comes after it is ignored.
+async fn read_fields(form: &mut Multipart<'static>) -> Result<(Fields, Field<'static>)> {
+    let (mut fields, mut size) = (Fields::new(), 0);
+    while let Some(mut field) = form.next_field().await.map_err(malformed)? {
+        let (name, mut value) = (field.name().ok_or(Code::MalformedPOSTRequest)?.to_ascii_lowercase(), Vec::new());
+        if name == "file" {
+            return Ok((fields, field));
+        }
+        size += name.len() + 1;
+        while size + value.len() <= MOST_FIELDS
+            && let Some(piece) = field.chunk().await.map_err(malformed)?
+        {
+            value.extend_from_slice(&piece);
+        }
+        size += value.len();
+        if size > MOST_FIELDS {
+            return Err(Code::MaxPostPreDataLengthExceeded.about("MaxPostPreDataLengthBytes", MOST_FIELDS.to_string()));
+        }
+        let value = String::from_utf8(value).map_err(|_| Code::MalformedPOSTRequest)?;
+        fields.entry(name).and_modify(|joined| joined.extend([",", &value])).or_insert(value);
+    }
+    Err(invalid_argument("POST requires exactly one file upload per request.", "file", "0"))
+}
+
+/// Checks the form's signature and policy. Returns how large its file may be.
+fn admit(call: &Call, fields: &Fields) -> Result<RangeInclusive<u64>> {
+    let limit = Payload::upload_limit(call);
+    let Some(policy) = fields.get("policy") else { return Ok(0..=limit) };
+    let policy = Policy::parse(policy)?;
+    policy.check(fields, call.now())?;
+    Ok(*policy.sizes.start()..=limit.min(*policy.sizes.end()))
+}
+
+/// The fields as the headers of a PUT.
+fn as_headers(fields: &Fields) -> HeaderMap {
+    let headers = fields.iter().filter_map(|(name, value)| {
+        let name = HeaderName::try_from(if name == "acl" { "x-amz-acl" } else { name }).ok()?;
+        Some((name, headers::value(value.as_bytes())))
+    });
+    headers.collect()
+}
+
+fn form_tags(fields: &Fields) -> Result<Tags> {
+    let Some(document) = fields.get("tagging") else { return Ok(Tags::new()) };
+    let tagging: api::Tagging = xml::from_slice(document.as_bytes()).map_err(|_| Code::MalformedXML)?;
+    tags::for_object(tags::pairs(tagging.tag_set))
+}
+
+fn success(call: &Call, fields: &Fields, etag: &str) -> Response {
+    let field = |name| fields.get(name).map_or("", String::as_str);
+    let (bucket, key) = (field("bucket"), field("key"));
+    let mut location = reply::location(call, bucket, key);
+    let redirect = ["success_action_redirect", "redirect"]
+        .map(field)
+        .into_iter()
+        .find(|url| url.starts_with("http://") || url.starts_with("https://"));
+    let mut response = Response::default();
+    *response.status_mut() = match (redirect, field("success_action_status")) {
+        (Some(url), _) => {
+            let query = form_urlencoded::Serializer::new(String::new())
+                .extend_pairs([("bucket", bucket), ("key", key), ("etag", etag)])
+                .finish();
+            location = format!("{url}{}{query}", if url.contains('?') { '&' } else { '?' });
+            StatusCode::SEE_OTHER
+        }
+        (None, "201") => {
+            let mut document = format!("{}<PostResponse>", xml::DECLARATION);
+            for (name, text) in [("Location", location.as_str()), ("Bucket", bucket), ("Key", key), ("ETag", etag)] {
+                xml::text_element(&mut document, name, text);
+            }
+            response = wire::response(StatusCode::CREATED, "application/xml", document + "</PostResponse>");
+            StatusCode::CREATED
+        }
+        (None, "200") => StatusCode::OK,
+        (None, _) => StatusCode::NO_CONTENT,
+    };
+    call.reply_header("etag", etag);
+    call.reply_header("location", &location);
+    response
+}
+
+fn lacking(field: &str) -> Error {
+    let message = format!(
+        "Bucket POST must contain a field named '{field}'.  If it is specified, please check the order of the fields."
+    );
+    invalid_argument(&message, field, "")
+}
+
+fn malformed(error: multer::Error) -> Error {
+    match error {
+        multer::Error::StreamSizeExceeded { limit } => body::too_large(limit + 1, limit),
+        error => Error::from(Code::MalformedPOSTRequest).with_hint(error.to_string()),
+    }
+}

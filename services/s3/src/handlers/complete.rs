@@ -1,0 +1,193 @@
+//! Joining an upload's parts into an object.
+
+use growler_protocol::Call;
+use growler_storage::{Snapshot, Transaction};
+use http::HeaderMap;
+use md5::{Digest, Md5};
+
+use super::put::Draft;
+use super::uploads::{no_such_upload, wrong_algorithm};
+use crate::body::checksum::{Scheme, Scope, member, with_checksum};
+use crate::body::{self, Claims};
+use crate::encryption::CustomerKey;
+use crate::error::{Code, Result, require, require_schema};
+use crate::records::{AssembledPart, Assembly, Bucket, Content, Data, Object, Part, Upload};
+use crate::rules::conditions::{WriteConditions, unquoted};
+use crate::service::S3;
+use crate::versions::Versions;
+use crate::{api, headers, reply};
+
+/// For every part but the last.
+const SMALLEST_PART: u64 = 5 << 20;
+
+impl S3 {
+    pub(crate) async fn complete_multipart_upload(
+        &self,
+        call: &Call,
+        mut input: api::CompleteMultipartUploadRequest,
+    ) -> Result<api::CompleteMultipartUploadOutput> {
+        let (bucket, headers) = (self.bucket(&input.bucket)?, headers::of(call));
+        let upload = self.upload_to_write(call, &bucket, &input.key, &input.upload_id)?;
+        let conditions = WriteConditions::new(input.if_match.as_deref(), input.if_none_match.as_deref())?;
+        let mut listed = input.multipart_upload.take().and_then(|upload| upload.parts).unwrap_or_default();
+        let Some(upload) = upload else { return self.completed_before(call, &bucket, &input, &listed) };
+        require_schema(
+            !listed.is_empty() && listed.iter().all(|part| part.part_number.is_some() && part.etag.is_some()),
+        )?;
+        if !listed.is_sorted_by(|earlier, later| earlier.part_number < later.part_number) {
+            return Err(Code::InvalidPartOrder.about("UploadId", &upload.id));
+        }
+        if upload.checksum.is_some() || CustomerKey::OF_TARGET.md5(&headers)?.is_some() {
+            CustomerKey::check_part(&headers, &upload.attributes.encryption)?;
+        }
+
+        let complete = |transaction: &mut Transaction| -> Result<_> {
+            if !transaction.contains::<Upload>(&Upload::key(&bucket.name, &upload.key, &upload.id)) {
+                return Ok(None);
+            }
+            let parts = listed
+                .iter_mut()
+                .map(|named| find_part(transaction, &bucket, &upload, named))
+                .collect::<Result<Vec<_>>>()?;
+            let data = assemble(&upload, &parts)?;
+            check_claims(&input, &headers, &upload, &data)?;
+            Upload::remove(transaction, &bucket.name, &upload.key, &upload.id);
+            let draft = Draft { key: &upload.key, owner: upload.owner.clone(), attributes: upload.attributes.clone() };
+            draft.store(call, transaction, &bucket, data, conditions).map(Some)
+        };
+        let Some((bucket, object)) = self.store.write(complete).await? else {
+            return self.completed_before(call, &bucket, &input, &listed);
+        };
+        self.written(call, &bucket, &object, "ObjectCreated:CompleteMultipartUpload").await;
+        Ok(output(call, &bucket, &object))
+    }
+
+    /// Answers a retry as the first attempt was answered, so long as its object is the current one.
+    fn completed_before(
+        &self,
+        call: &Call,
+        bucket: &Bucket,
+        input: &api::CompleteMultipartUploadRequest,
+        listed: &[api::CompletedPart],
+    ) -> Result<api::CompleteMultipartUploadOutput> {
+        let state = self.store.read();
+        let object = Versions::of(bucket, &input.key).current(&state).filter(|object| {
+            object.data.assembly.as_ref().is_some_and(|assembly| assembly.upload_id == input.upload_id)
+                && object.data.etag == joined_etag(listed.iter().map(|part| part.etag.as_deref().unwrap_or_default()))
+        });
+        let object = object.ok_or_else(|| no_such_upload(&input.upload_id))?;
+        reply::written(&mut call.trace().headers, bucket, object);
+        Ok(output(call, bucket, object))
+    }
+}
+
+fn find_part<'s>(
+    state: &'s Snapshot,
+    bucket: &Bucket,
+    upload: &Upload,
+    named: &mut api::CompletedPart,
+) -> Result<&'s Part> {
+    let (number, etag) = (named.part_number.unwrap_or_default(), named.etag.clone().unwrap_or_default());
+    let checksum = upload.checksum.and_then(|scheme| member!(named, scheme.algorithm).as_ref());
+    let found =
+        u16::try_from(number).ok().and_then(|number| state.get::<Part>(&Part::key(&bucket.name, &upload.id, number)));
+    let is_named = |part: &&Part| {
+        unquoted(&part.data.etag) == unquoted(&etag) && checksum.is_none_or(|given| *given == part.data.checksum.value)
+    };
+    let part = found.filter(is_named).ok_or_else(|| {
+        Code::InvalidPart
+            .about("UploadId", &upload.id)
+            .with_field("PartNumber", number.to_string())
+            .with_field("ETag", unquoted(&etag))
+    })?;
+    match upload.checksum {
+        Some(Scheme { algorithm, scope: Scope::Composite }) if checksum.is_none() => Err(Code::InvalidRequest.because(format!(
+            "The upload was created using a {} checksum. The complete request must include the checksum for each part. \
+             It was missing for part {number} in the request.",
+            algorithm.name()
+        ))),
+        _ => Ok(part),
+    }
+}
+
+fn assemble(upload: &Upload, parts: &[&Part]) -> Result<Data> {
+    if let Some(small) = parts.iter().rev().skip(1).rfind(|part| part.data.content.size() < SMALLEST_PART) {
+        return Err(Code::EntityTooSmall
+            .about("ProposedSize", small.data.content.size().to_string())
+            .with_field("MinSizeAllowed", SMALLEST_PART.to_string())
+            .with_field("PartNumber", small.number.to_string())
+            .with_field("ETag", unquoted(&small.data.etag)));
+    }
+    let scheme = upload.checksum.unwrap_or(Scheme::DEFAULT);
+    let has_gaps = parts.last().is_some_and(|last| usize::from(last.number) != parts.len());
+    let message = "With a composite checksum, part numbers must be consecutive and begin with 1.";
+    require(scheme.scope == Scope::FullObject || !has_gaps, Code::InvalidPartOrder, message)?;
+
+    let mut content = Content::default();
+    for part in parts {
+        content.append(&part.data.content, 0..u64::MAX);
+    }
+    let assembled = |part: &&Part| AssembledPart {
+        size: part.data.content.size(),
+        checksum: upload.checksum.map(|_| part.data.checksum.clone()),
+    };
+    Ok(Data {
+        content,
+        etag: joined_etag(parts.iter().map(|part| part.data.etag.as_str())),
+        checksum: scheme.join(parts.iter().map(|part| (&part.data.checksum, part.data.content.size()))),
+        assembly: Some(Box::new(Assembly {
+            upload_id: upload.id.clone(),
+            parts: parts.iter().map(assembled).collect(),
+        })),
+    })
+}
+
+/// The MD5 of the parts' MD5s, and their number.
+fn joined_etag<'a>(etags: impl ExactSizeIterator<Item = &'a str>) -> String {
+    let count = etags.len();
+    let md5 = etags.fold(Md5::new(), |md5, etag| md5.chain_update(hex::decode(unquoted(etag)).unwrap_or_default()));
+    format!("\"{}-{count}\"", unquoted(&body::etag(&md5.finalize())))
+}
+
+/// Compares what the request says of the whole object with what the parts make.
+fn check_claims(
+    input: &api::CompleteMultipartUploadRequest,
+    headers: &HeaderMap,
+    upload: &Upload,
+    data: &Data,
+) -> Result<()> {
+    let is_size = |size| u64::try_from(size) == Ok(data.content.size());
+    if let Some(size) = input.mpu_object_size.filter(|size| !is_size(*size)) {
+        return Err(Code::InvalidRequest.because(format!(
+            "The provided 'x-amz-mp-object-size' header value {size} does not match what was computed: {}",
+            data.content.size()
+        )));
+    }
+    let computed = &data.checksum;
+    if input.checksum_type.as_deref().map(Scope::parse).transpose()?.is_some_and(|scope| scope != computed.scope()) {
+        return Err(Code::InvalidRequest.because(format!(
+            "The upload was created using the {} checksum mode. The complete request must use the same checksum mode.",
+            computed.scope().name()
+        )));
+    }
+    match Claims::in_header(headers)? {
+        Some((algorithm, text)) if algorithm == computed.algorithm => {
+            if text == computed.value || text == computed.base64() { Ok(()) } else { Err(algorithm.mismatch()) }
+        }
+        // As on AWS, the checksum of an upload that named no algorithm is not looked at.
+        Some((algorithm, _)) if upload.checksum.is_some() => Err(wrong_algorithm(computed.algorithm, Some(algorithm))),
+        _ => Ok(()),
+    }
+}
+
+fn output(call: &Call, bucket: &Bucket, object: &Object) -> api::CompleteMultipartUploadOutput {
+    let output = api::CompleteMultipartUploadOutput {
+        location: Some(reply::location(call, &bucket.name, &object.stamp.key)),
+        bucket: Some(bucket.name.clone()),
+        key: Some(object.stamp.key.clone()),
+        etag: Some(object.data.etag.clone()),
+        checksum_type: Some(object.data.checksum.scope().name().to_owned()),
+        ..Default::default()
+    };
+    with_checksum!(output, Some(&object.data.checksum))
+}

@@ -1,0 +1,161 @@
+//! Writing an object, and what every way to make one shares.
+
+use std::sync::Arc;
+
+use growler_protocol::{Call, Facts};
+use growler_storage::Transaction;
+use http::HeaderMap;
+
+use crate::body::checksum::Algorithm;
+use crate::body::{self, Claims, Payload};
+use crate::error::{Code, Result, require};
+use crate::events::Event;
+use crate::headers::{self, Headers};
+use crate::records::{Acl, Attributes, Bucket, Data, Object, Ownership, Tags};
+use crate::rules::conditions::WriteConditions;
+use crate::rules::{acl, lifecycle, lock, metadata, names, tags};
+use crate::service::S3;
+use crate::versions::Versions;
+use crate::{access, api, encryption, reply};
+
+/// An object that a caller may make, without its bytes.
+pub struct Draft<'a> {
+    pub key: &'a str,
+    pub owner: String,
+    pub attributes: Attributes,
+}
+
+impl S3 {
+    pub(crate) async fn put_object(&self, call: &Call, input: api::PutObjectRequest) -> Result<api::PutObjectOutput> {
+        let (bucket, headers) = (self.bucket(&input.bucket)?, headers::of(call));
+        let draft = self.draft(call, &bucket, &input.key, &headers, requested_tags(&headers)?).await?;
+        if input.write_offset_bytes.is_some() {
+            return Err(Code::NotImplemented.about("Header", "x-amz-write-offset-bytes"));
+        }
+        let conditions = WriteConditions::new(input.if_match.as_deref(), input.if_none_match.as_deref())?;
+        let claims = Claims::of(&headers)?;
+        let is_locked = draft.attributes.retention.is_some()
+            || draft.attributes.legal_hold.is_some()
+            || lock::default_retention(&bucket, call.now()).is_some();
+        let message = "Content-MD5 OR x-amz-checksum- HTTP header is required for Put Object requests with Object Lock parameters";
+        require(!is_locked || !claims.is_empty(), Code::InvalidRequest, message)?;
+
+        let algorithm = claims.algorithm().unwrap_or(Algorithm::DEFAULT);
+        let (mut data, _) =
+            body::receive(&self.store, Payload::of_upload(call, input.body)?, claims, algorithm).await?;
+        data.etag = encryption::etag(data.etag, &draft.attributes.encryption);
+        let object = self.commit(call, &bucket, draft, data, conditions, "ObjectCreated:Put").await?;
+        reply::checksum(&mut call.trace().headers, &object.data.checksum);
+        Ok(api::PutObjectOutput { etag: Some(object.data.etag.clone()), ..Default::default() })
+    }
+
+    /// Authorizes the making of an object, and reads what `headers` say of it.
+    ///
+    /// They are read from the headers and not from a typed input since a put, a copy, a multipart upload and a
+    /// browser's form state them alike, in three structures and none.
+    pub async fn draft<'a>(
+        &self,
+        call: &Call,
+        bucket: &Bucket,
+        key: &'a str,
+        headers: &HeaderMap,
+        tags: Tags,
+    ) -> Result<Draft<'a>> {
+        let canned = headers.text("x-amz-acl");
+        let hands_over =
+            canned == Some("bucket-owner-full-control") && bucket.ownership == Some(Ownership::BucketOwnerPreferred);
+        let owner = if hands_over { &bucket.owner } else { bucket.owner_of(access::writer(call)) };
+        let acl = acl::from_headers(headers, owner, &bucket.owner)?.unwrap_or_default();
+        let (retention, legal_hold) = lock::from_headers(headers, bucket, call.now())?;
+
+        let describe = |facts: &mut Facts| {
+            for (name, value) in access::header_keys(headers) {
+                facts.key(&name, value);
+            }
+            tags::describe_requested(&tags, facts);
+            lock::describe(retention, legal_hold, call.now(), facts);
+            facts.key(
+                "s3:ObjectCreationOperation",
+                if call.operation() == "CreateMultipartUpload" { "false" } else { "true" },
+            );
+        };
+        let actions = [
+            ("s3:PutObject", true),
+            ("s3:PutObjectAcl", acl != Acl::Private && bucket.acls_are_on()),
+            ("s3:PutObjectTagging", !tags.is_empty()),
+            ("s3:PutObjectRetention", retention.is_some()),
+            ("s3:PutObjectLegalHold", legal_hold.is_some()),
+        ];
+        for (action, _) in actions.into_iter().filter(|(_, needed)| *needed) {
+            self.access(call, bucket).writing(key).check_with(action, describe)?;
+        }
+
+        names::check_key(key)?;
+        if bucket.acls_are_on() || acl.reaches_beyond(owner) {
+            acl::check_allowed(call, bucket, &acl)?;
+        }
+        let storage_class = headers.text("x-amz-storage-class").map(metadata::storage_class).transpose()?;
+        let attributes = Attributes {
+            headers: metadata::from_headers(headers)?,
+            encryption: self.encryption_for(call, bucket, key, headers).await?,
+            storage_class: storage_class.unwrap_or_else(|| bucket.storage_class.clone()),
+            tags,
+            acl,
+            retention,
+            legal_hold,
+        };
+        Ok(Draft { key, owner: owner.to_owned(), attributes })
+    }
+
+    /// Makes an object the latest version of its key, and says so in the reply and to the bucket's destinations.
+    pub async fn commit(
+        &self,
+        call: &Call,
+        bucket: &Bucket,
+        draft: Draft<'_>,
+        data: Data,
+        conditions: WriteConditions<'_>,
+        event: &'static str,
+    ) -> Result<Arc<Object>> {
+        let (bucket, object) =
+            self.store.write(|transaction| draft.store(call, transaction, bucket, data, conditions)).await?;
+        self.written(call, &bucket, &object, event).await;
+        Ok(object)
+    }
+
+    pub(super) async fn written(&self, call: &Call, bucket: &Bucket, object: &Object, event: &'static str) {
+        reply::written(&mut call.trace().headers, bucket, object);
+        self.note_expiry(call, bucket, object);
+        self.announce(call, bucket, || Event::about_object(event, object)).await;
+    }
+
+    /// Wakes the lifecycle sweep for an object that is overdue already.
+    pub(super) fn note_expiry(&self, call: &Call, bucket: &Bucket, object: &Object) {
+        if lifecycle::expiry(&bucket.lifecycle, object).is_some_and(|(time, _)| time <= call.now()) {
+            self.expiry_due.notify_one();
+        }
+    }
+}
+
+impl Draft<'_> {
+    /// Also returns the bucket, whose settings may have changed while the bytes arrived.
+    pub(super) fn store(
+        mut self,
+        call: &Call,
+        transaction: &mut Transaction,
+        bucket: &Bucket,
+        data: Data,
+        conditions: WriteConditions<'_>,
+    ) -> Result<(Arc<Bucket>, Arc<Object>)> {
+        let (bucket, now) = (bucket.latest(transaction)?, call.world().clock.now());
+        let versions = Versions::of(&bucket, self.key);
+        conditions.check(self.key, versions.current(transaction))?;
+        self.attributes.retention = self.attributes.retention.or_else(|| lock::default_retention(&bucket, now));
+        let object = versions.put(transaction, self.owner, now, data, self.attributes);
+        Ok((bucket, object))
+    }
+}
+
+pub fn requested_tags(headers: &HeaderMap) -> Result<Tags> {
+    headers.text("x-amz-tagging").map_or(Ok(Tags::new()), tags::from_header)
+}

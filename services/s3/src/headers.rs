@@ -1,0 +1,45 @@
+//! Reading and writing headers.
+
+use std::borrow::Cow;
+
+use growler_protocol::Call;
+use http::{HeaderMap, HeaderName, HeaderValue};
+
+/// A request's headers, with the `x-amz-` ones that presigning has moved into the query.
+pub fn of(call: &Call) -> Cow<'_, HeaderMap> {
+    let mut headers = Cow::Borrowed(&call.head().headers);
+    for (name, text) in call.query_pairs() {
+        if name.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("x-amz-"))
+            && let Ok(name) = HeaderName::try_from(name)
+            && let Ok(entry) = headers.to_mut().try_entry(name)
+        {
+            let _ = entry.or_try_insert(value(text.as_bytes()));
+        }
+    }
+    headers
+}
+
+pub trait Headers {
+    /// The first value of `name`. One that is not UTF-8 reads as a character that nothing accepts.
+    fn text(&self, name: &str) -> Option<&str>;
+
+    /// Sets `name`, which is in lower case. Control characters, which no header can hold, become spaces.
+    fn set(&mut self, name: &'static str, value: impl AsRef<[u8]>);
+}
+
+impl Headers for HeaderMap {
+    fn text(&self, name: &str) -> Option<&str> {
+        self.get(name).map(|value| str::from_utf8(value.as_bytes()).unwrap_or("\u{fffd}"))
+    }
+
+    fn set(&mut self, name: &'static str, text: impl AsRef<[u8]>) {
+        self.insert(HeaderName::from_static(name), value(text.as_ref()));
+    }
+}
+
+pub fn value(bytes: &[u8]) -> HeaderValue {
+    HeaderValue::from_bytes(bytes).unwrap_or_else(|_| {
+        let cleaned: Vec<_> = bytes.iter().map(|byte| if byte.is_ascii_control() { b' ' } else { *byte }).collect();
+        HeaderValue::from_bytes(&cleaned).expect("only control characters are refused")
+    })
+}

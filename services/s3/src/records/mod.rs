@@ -1,0 +1,49 @@
+//! What the engine stores. Bucket names are global, so keys begin with the bucket and not with an account.
+
+mod acl;
+mod bucket;
+mod content;
+mod object;
+mod upload;
+
+use std::collections::BTreeMap;
+
+use growler_protocol::Timestamp;
+use growler_storage::Table;
+
+pub use acl::*;
+pub use bucket::*;
+pub use content::Content;
+pub use object::*;
+pub use upload::*;
+
+pub type Tags = BTreeMap<String, String>;
+
+pub fn tables() -> Vec<Table> {
+    vec![
+        Table::of::<Object>(),
+        Table::of::<Bucket>(),
+        Table::of::<History>(),
+        Table::of::<NullVersion>(),
+        Table::of::<Upload>(),
+        Table::of::<Part>(),
+        Table::of::<OwnedBucket>(),
+        Table::of::<Document>(),
+    ]
+}
+
+/// The first sequence number of a millisecond.
+pub fn sequence_at(time: Timestamp) -> u64 {
+    time.millis().unsigned_abs() << 12
+}
+
+/// An id that sorts by `order` and cannot be guessed.
+pub fn ordered_id(order: u64) -> String {
+    format!("{order:016x}{:016x}", rand::random::<u64>())
+}
+
+/// The inverse of [`ordered_id`].
+pub fn order_of(id: &str) -> Option<u64> {
+    let well_formed = id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    well_formed.then(|| u64::from_str_radix(&id[..16], 16).ok())?
+}

@@ -1,0 +1,86 @@
+//! Conditional requests.
+
+use growler_protocol::Timestamp;
+
+use crate::error::{Code, Error, Result};
+use crate::records::Object;
+
+/// The conditions of a read, or those on the source of a copy.
+#[expect(clippy::struct_field_names, reason = "they are HTTP's names")]
+pub struct ReadConditions<'a> {
+    pub if_match: Option<&'a str>,
+    pub if_none_match: Option<&'a str>,
+    pub if_modified_since: Option<Timestamp>,
+    pub if_unmodified_since: Option<Timestamp>,
+}
+
+/// The header whose condition does not hold.
+pub enum Unmet {
+    Changed(&'static str),
+    Unchanged(&'static str),
+}
+
+impl ReadConditions<'_> {
+    /// In the order of RFC 7232, where a condition on the ETag overrides one on the date.
+    pub fn check(&self, object: &Object, now: Timestamp) -> Result<(), Unmet> {
+        let is_newer_than = |time: Timestamp| object.stamp.modified > time;
+        match (self.if_match, self.if_unmodified_since) {
+            (Some(tags), _) if !matches(tags, object) => return Err(Unmet::Changed("If-Match")),
+            (None, Some(time)) if is_newer_than(time) => return Err(Unmet::Changed("If-Unmodified-Since")),
+            _ => {}
+        }
+        match (self.if_none_match, self.if_modified_since) {
+            (Some(tags), _) if matches(tags, object) => Err(Unmet::Unchanged("If-None-Match")),
+            (None, Some(time)) if time <= now && !is_newer_than(time) => Err(Unmet::Unchanged("If-Modified-Since")),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The conditions of a write, on the object that it would replace.
+#[derive(Clone, Copy, Default)]
+pub struct WriteConditions<'a> {
+    if_match: Option<&'a str>,
+    if_absent: bool,
+}
+
+impl<'a> WriteConditions<'a> {
+    pub fn new(if_match: Option<&'a str>, if_none_match: Option<&str>) -> Result<Self> {
+        let unsupported = |header| Err(Code::NotImplemented.about("Header", header));
+        match (if_match, if_none_match) {
+            (Some(_), Some(_)) => unsupported("If-Match,If-None-Match"),
+            (Some("*"), _) => unsupported("If-Match"),
+            (_, Some(tags)) if tags != "*" => unsupported("If-None-Match"),
+            _ => Ok(Self { if_match, if_absent: if_none_match.is_some() }),
+        }
+    }
+
+    pub fn check(self, key: &str, current: Option<&Object>) -> Result<()> {
+        if self.if_absent && current.is_some() {
+            return Err(failed("If-None-Match"));
+        }
+        check_match(self.if_match, key, current)
+    }
+}
+
+/// `If-Match` on a write or a delete.
+pub fn check_match(if_match: Option<&str>, key: &str, object: Option<&Object>) -> Result<()> {
+    match (if_match, object) {
+        (Some(_), None) => Err(Code::NoSuchKey.about("Key", key)),
+        (Some(tags), Some(object)) if !matches(tags, object) => Err(failed("If-Match")),
+        _ => Ok(()),
+    }
+}
+
+pub fn failed(condition: &str) -> Error {
+    Code::PreconditionFailed.about("Condition", condition)
+}
+
+pub fn unquoted(etag: &str) -> &str {
+    etag.trim_matches('"')
+}
+
+fn matches(tags: &str, object: &Object) -> bool {
+    let etag = unquoted(&object.data.etag);
+    tags.split(',').map(str::trim).any(|tag| tag == "*" || unquoted(tag.strip_prefix("W/").unwrap_or(tag)) == etag)
+}

@@ -1,0 +1,10 @@
+//! AWS's rules, as functions without I/O.
+
+pub mod acl;
+pub mod conditions;
+pub mod lifecycle;
+pub mod lock;
+pub mod metadata;
+pub mod names;
+pub mod range;
+pub mod tags;
