@@ -7,10 +7,12 @@ mod cors;
 mod directory;
 mod dispatch;
 mod gate;
+mod limits;
 mod listener;
 mod report;
 mod request_body;
 mod route;
+mod socket;
 mod stage;
 mod tls;
 mod upstream;
@@ -33,6 +35,8 @@ use tokio_util::sync::CancellationToken;
 use tower::{ServiceBuilder, ServiceExt};
 
 pub static SETTINGS: &[&Declaration] = &[
+    limits::MAX_CONNECTIONS.declaration(),
+    limits::IDLE_TIMEOUT.declaration(),
     upstream::URL.declaration(),
     tls::ENABLED.declaration(),
     tls::CERT_PATH.declaration(),
@@ -45,6 +49,7 @@ pub static SETTINGS: &[&Declaration] = &[
 pub struct Gateway {
     world: Arc<World>,
     gate: Gate,
+    limits: limits::Limits,
     tls: Option<TlsAcceptor>,
     upstream: Option<upstream::Upstream>,
     allowed_origins: Vec<cors::Origin>,
@@ -56,6 +61,7 @@ impl Gateway {
         Ok(Self {
             world: world.clone(),
             gate: Gate::default(),
+            limits: limits::Limits::from_settings(settings),
             tls: tls::acceptor(settings, &world.hostname, data_folder)?,
             upstream: settings.get(&upstream::URL).map(upstream::Upstream::new),
             allowed_origins: settings.get(&cors::ALLOWED_ORIGINS),
@@ -68,7 +74,7 @@ impl Gateway {
 
     /// Answers requests until `stop` is cancelled, then lets those in flight finish.
     pub async fn serve(self, listeners: Listeners, directory: Directory, stop: CancellationToken) {
-        let Self { world, gate, tls, upstream, allowed_origins } = self;
+        let Self { world, gate, limits, tls, upstream, allowed_origins } = self;
         let router = Arc::new(route::Router(directory));
         let stack = ServiceBuilder::new()
             // Outermost, so that every outcome gets a request id and a log line.
@@ -87,6 +93,6 @@ impl Gateway {
             // `Report` has turned every error into a reply.
             async move { Ok::<Response, Infallible>(reply.await.unwrap_or_default()) }
         };
-        listeners.serve(Arc::new(Endpoint { world, tls, answer }), stop).await;
+        listeners.serve(Arc::new(Endpoint { world, tls, limits, answer }), stop).await;
     }
 }

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use growler_config::BindAddress;
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -18,6 +19,7 @@ const BACKLOG: u32 = 4096;
 const DRAIN: Duration = Duration::from_secs(5);
 /// The pause after a failed accept, which usually means that file descriptors have run out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+const REFUSAL_LINGER: Duration = Duration::from_secs(1);
 /// How often to pick another free port when the one that IPv4 gave is taken on IPv6.
 const PORT_ATTEMPTS: usize = 16;
 
@@ -66,6 +68,9 @@ impl Listeners {
             async move {
                 while let Some(accepted) = stop.run_until_cancelled(socket.accept()).await {
                     match accepted {
+                        Ok((stream, _)) if connections.len() as u64 >= endpoint.limits.connections => {
+                            tokio::spawn(tokio::time::timeout(REFUSAL_LINGER, turn_away(stream)));
+                        }
                         Ok((stream, peer)) => {
                             connections.spawn(endpoint.clone().serve(stream, peer, stop.child_token()));
                         }
@@ -84,6 +89,16 @@ impl Listeners {
             tracing::warn!("{} connections did not finish within {DRAIN:?}, and are cut off", connections.len());
         }
     }
+}
+
+async fn turn_away(mut stream: TcpStream) -> io::Result<u64> {
+    let text = "growler has as many open connections as FLOCI_MAX_CONNECTIONS allows.\n";
+    let head =
+        format!("HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\ncontent-length: {}\r\n\r\n", text.len());
+    stream.write_all((head + text).as_bytes()).await?;
+    stream.shutdown().await?;
+    // Closing with the request unread would reset the connection, and lose the refusal.
+    tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
 }
 
 fn listen(ip: IpAddr, port: u16) -> io::Result<TcpListener> {

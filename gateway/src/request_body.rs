@@ -11,13 +11,12 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use tokio::time::Sleep;
 
-/// How long a client may send nothing in the middle of a body.
-const STALL: Duration = Duration::from_mins(1);
 /// How long the rest of a refused body is read and thrown away.
 const LINGER: Duration = Duration::from_secs(5);
 
-pub(crate) fn wrap(incoming: Incoming, awaits_continue: bool) -> Body {
-    Body::new(RequestBody { incoming: Some(incoming), awaits_continue, stalled: None })
+/// `patience` is how long the client may send nothing in the middle of the body.
+pub(crate) fn wrap(incoming: Incoming, awaits_continue: bool, patience: Duration) -> Body {
+    Body::new(RequestBody { incoming: Some(incoming), awaits_continue, patience, stalled: None })
 }
 
 struct RequestBody {
@@ -25,6 +24,7 @@ struct RequestBody {
     incoming: Option<Incoming>,
     /// The client sends nothing until the body is first asked for.
     awaits_continue: bool,
+    patience: Duration,
     stalled: Option<Pin<Box<Sleep>>>,
 }
 
@@ -40,7 +40,9 @@ impl http_body::Body for RequestBody {
             let cut_off = "You did not provide the number of bytes specified by the Content-Length HTTP header.";
             frame.map(|frame| frame.map_err(|_| Error::new(400, "IncompleteBody", cut_off)))
         } else {
-            ready!(body.stalled.get_or_insert_with(|| Box::pin(tokio::time::sleep(STALL))).as_mut().poll(context));
+            ready!(
+                body.stalled.get_or_insert_with(|| Box::pin(tokio::time::sleep(body.patience))).as_mut().poll(context)
+            );
             let idle =
                 "Your socket connection to the server was not read from or written to within the timeout period.";
             Some(Err(Error::new(400, "RequestTimeout", idle)))

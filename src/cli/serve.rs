@@ -1,22 +1,37 @@
 //! Serves until a signal comes.
 
 use growler_config::{Settings, common};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::hooks::{Hooks, Phase};
 use crate::logging::Log;
 use crate::server::Running;
 
+const ENOUGH_DESCRIPTORS: u64 = 1 << 16;
+
 pub(super) fn run(settings: &Settings) -> anyhow::Result<()> {
     let log = Log::start(settings)?;
     for warning in settings.warnings() {
         tracing::warn!("{warning}");
     }
+    raise_descriptor_limit();
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(serve(settings, &log));
     // Everything is saved by now, and a job that is still computing must not hold up the exit.
     runtime.shutdown_background();
     outcome
+}
+
+/// Shells start with 256 or 1,024 descriptors, fewer than a busy test suite's connections.
+fn raise_descriptor_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map_or(ENOUGH_DESCRIPTORS, |most| most.min(ENOUGH_DESCRIPTORS));
+    if limit.current.is_some_and(|current| current < wanted)
+        && let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit })
+    {
+        tracing::debug!("cannot raise the limit on open files: {error}");
+    }
 }
 
 async fn serve(settings: &Settings, log: &Log) -> anyhow::Result<()> {
@@ -54,6 +69,8 @@ struct Signals([Signal; 2]);
 
 impl Signals {
     fn catch() -> std::io::Result<Self> {
+        // Once caught, a write past the limit on a file's size is an error, and no longer the end of the process.
+        drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
         Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
     }
 

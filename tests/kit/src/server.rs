@@ -95,6 +95,14 @@ impl Server {
         }
     }
 
+    /// Lowers one of the process's limits, or with `None` lifts it again.
+    #[cfg(target_os = "linux")]
+    pub fn limit(&self, resource: rustix::process::Resource, most: Option<u64>) {
+        let maximum = rustix::process::getrlimit(resource).maximum;
+        let limit = rustix::process::Rlimit { current: most.or(maximum), maximum };
+        rustix::process::prlimit(Some(Pid::from_child(&self.process)), resource, limit).unwrap();
+    }
+
     pub fn interrupt(&self) {
         kill_process(Pid::from_child(&self.process), Signal::INT).unwrap();
     }
