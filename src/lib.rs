@@ -9,6 +9,7 @@
 //! ```
 
 mod admin;
+mod body_reader;
 #[doc(hidden)]
 pub mod cli;
 mod embedded;

@@ -1,5 +1,6 @@
 //! The admin routes that belong to no AWS service.
 
+mod archive;
 mod clock;
 
 use std::sync::Arc;
@@ -24,6 +25,9 @@ static ROUTES: &[AdminRoute] = &[
     AdminRoute { method: Method::GET, path: "/_floci/init", operation: "Init" },
     AdminRoute { method: Method::GET, path: "/_floci/init/*", operation: "InitPhase" },
     AdminRoute { method: Method::POST, path: "/_floci/state/reset", operation: "Reset" },
+    // It changes nothing, but it gives away every secret, so it is guarded as a change is.
+    AdminRoute { method: Method::POST, path: "/_floci/state/save", operation: "SaveState" },
+    AdminRoute { method: Method::POST, path: "/_floci/state/load", operation: "LoadState" },
     AdminRoute { method: Method::POST, path: "/_floci/clock", operation: "AdvanceClock" },
 ];
 
@@ -77,6 +81,8 @@ impl Service for Admin {
             "Init" => json_response(StatusCode::OK, &self.hooks.report()),
             "InitPhase" => self.init_phase(call),
             "Reset" => self.reset().await,
+            "SaveState" => Ok(archive::save(&self.state)),
+            "LoadState" => archive::load(&self.state, body).await,
             "AdvanceClock" => clock::advance(call, body).await,
             other => Err(Error::not_implemented(other)),
         }

@@ -1,13 +1,12 @@
 //! How a subcommand calls an admin route of the running server.
 
-use std::io::{self, Read};
+use std::io::Read;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context as _, bail};
 use aws_credential_types::Credentials;
 use aws_sigv4::http_request::{PayloadChecksumKind, SignableBody, SignableRequest, SigningSettings, sign};
 use aws_sigv4::sign::v4::SigningParams;
-use bytes::{Buf, Bytes};
 use clap::Args;
 use growler_config::{HttpUrl, SettingValue, Settings, common};
 use growler_gateway::HttpClient;
@@ -16,6 +15,7 @@ use http::{Method, Request};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
+use crate::body_reader::BodyReader;
 use crate::endpoint::local_url;
 
 /// Admin routes take a signature for any service.
@@ -50,7 +50,7 @@ impl Address {
             region: settings.get(&common::DEFAULT_REGION).0,
             patience: Duration::MAX,
             http: HttpClient::default(),
-            runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
+            runtime: tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?,
         })
     }
 }
@@ -83,17 +83,16 @@ impl Client {
     }
 
     /// Streams `upload` to the server, and the reply back.
-    #[expect(dead_code)]
     pub(super) fn stream(
         &self,
         method: Method,
         target: &str,
         upload: impl Read + Send + 'static,
-    ) -> anyhow::Result<Reply<'_>> {
+    ) -> anyhow::Result<BodyReader> {
         self.exchange(method, target, SignableBody::UnsignedPayload, body_from(upload))
     }
 
-    fn exchange(&self, method: Method, target: &str, signed: SignableBody, body: Body) -> anyhow::Result<Reply<'_>> {
+    fn exchange(&self, method: Method, target: &str, signed: SignableBody, body: Body) -> anyhow::Result<BodyReader> {
         let mut request = Request::builder().method(method).uri(format!("{}{target}", self.url)).body(body)?;
         self.sign(&mut request, signed)?;
         let sent = self.runtime.block_on(async { tokio::time::timeout(self.patience, self.http.send(request)).await });
@@ -102,7 +101,7 @@ impl Client {
             .and_then(|answered| Ok(answered?))
             .with_context(|| format!("no growler answers at {}", self.url))?;
         let status = response.status();
-        let reply = Reply { runtime: &self.runtime, body: response.into_body(), unread: Bytes::new() };
+        let reply = BodyReader::new(self.runtime.handle().clone(), response.into_body());
         if !status.is_success() {
             bail!("{} answered {status}{}", self.url, reason(reply).map(|why| format!(": {why}")).unwrap_or_default());
         }
@@ -122,26 +121,6 @@ impl Client {
     }
 }
 
-/// The body of a successful reply. Reading fails if it is cut short.
-pub(super) struct Reply<'a> {
-    runtime: &'a Runtime,
-    body: Body,
-    unread: Bytes,
-}
-
-impl Read for Reply<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.unread.is_empty() {
-            match self.runtime.block_on(self.body.next_piece()) {
-                Ok(Some(piece)) => self.unread = piece,
-                Ok(None) => return Ok(0),
-                Err(error) => return Err(io::Error::other(error.message().to_owned())),
-            }
-        }
-        (&mut self.unread).reader().read(buffer)
-    }
-}
-
 fn body_from(mut upload: impl Read + Send + 'static) -> Body {
     let pieces = std::iter::from_fn(move || {
         let mut piece = Vec::new();
@@ -155,7 +134,7 @@ fn body_from(mut upload: impl Read + Send + 'static) -> Body {
 }
 
 /// What a refusal says, with control characters left out, since it goes to a terminal.
-fn reason(reply: Reply<'_>) -> Option<String> {
+fn reason(reply: BodyReader) -> Option<String> {
     let refusal: Value = serde_json::from_reader(reply.take(REFUSAL_LIMIT)).ok()?;
     let text = ["message", "Message", "error"].into_iter().find_map(|key| refusal[key].as_str())?;
     Some(text.replace(char::is_control, " "))

@@ -4,6 +4,7 @@ mod client;
 mod env;
 mod health;
 mod serve;
+mod state;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -34,6 +35,9 @@ enum Command {
     Env(env::Options),
     /// Check that the server is running; exits with 1 if it is not
     Health(health::Options),
+    /// Save or load all of the server's state
+    #[command(subcommand)]
+    State(state::Command),
 }
 
 #[derive(Args)]
@@ -98,6 +102,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         None => serve::run(&settings),
         Some(Command::Config) => print_settings(&settings),
         Some(Command::Env(options)) => env::run(&settings, options),
+        Some(Command::State(command)) => state::run(&settings, command),
         Some(Command::Health(options)) => health::run(&settings, options),
     }
 }

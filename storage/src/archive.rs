@@ -1,6 +1,6 @@
 //! All state as one tar file, which a server in any mode can load.
 //!
-//! Its entries are `FORMAT`; then for each service, `<service>/blob-<n>` and `<service>/records-<n>.jsonl`, with each
+//! Its entries are `FORMAT`; `CONTENTS`, which counts each table's records for people and tests; then for each service, `<service>/blob-<n>` and `<service>/records-<n>.jsonl`, with each
 //! blob before the records that name it; then `CRC32`, of the names and contents of all the others.
 
 use std::io::{self, Read, Write};
@@ -15,6 +15,7 @@ use crate::snapshot::SharedKey;
 use crate::{ArchiveError, Blob, Key, Snapshot, Store};
 
 const FIRST_ENTRY: &str = "FORMAT";
+const CONTENTS: &str = "CONTENTS";
 const LAST_ENTRY: &str = "CRC32";
 /// A file of records ends at the first line that takes it past this size.
 const BATCH_BYTES: usize = 1 << 20;
@@ -30,11 +31,17 @@ impl Archive {
     pub fn write(&self, out: impl Write) -> io::Result<()> {
         let mut writer = Writer { tar: tar::Builder::new(out), crc: crc32fast::Hasher::new() };
         writer.text(FIRST_ENTRY, format!("{FORMAT}\n").as_bytes())?;
+        writer.text(CONTENTS, self.contents().concat().as_bytes())?;
         for (service, state) in &self.0 {
             writer.service(service, state)?;
         }
         writer.text(LAST_ENTRY, checksum_line(&writer.crc).as_bytes())?;
         writer.tar.into_inner()?.flush()
+    }
+
+    fn contents(&self) -> Vec<String> {
+        let tables = self.0.iter().flat_map(|(service, state)| state.tables.iter().map(move |table| (service, table)));
+        tables.map(|(service, (table, rows))| format!("{service} {table} {}\n", rows.len())).collect()
     }
 
     /// Blocks, on a thread that has a tokio runtime. Blobs go to their stores at once, and vanish again if the archive
@@ -63,6 +70,7 @@ impl Archive {
             match loader {
                 Some(loader) if file.starts_with("blob-") => loader.blob(&mut content, len)?,
                 Some(loader) if file.starts_with("records-") => loader.records(&read_whole(&mut content, len)?)?,
+                _ if name == CONTENTS => drop(read_whole(&mut content, len)?),
                 _ => return Err(ArchiveError::Unknown(name)),
             }
         }

@@ -1,0 +1,4 @@
+//! The promises of docs/reliability.md.
+
+mod archives;
+mod limits;
