@@ -2,12 +2,33 @@
 
 use growler_policy::{Grant, Kind, Named, Policy};
 
-use crate::{Call, Result};
+use crate::{Call, Caller, Error, Result};
 
 /// Decides whether a call may do what it says it does.
 pub trait Authorizer: Send + Sync {
     /// `describe` costs time, so it is run only when policies are enforced.
     fn authorize(&self, call: &Call, action: &str, resource: &str, describe: &dyn Fn(&mut Facts)) -> Result<()>;
+
+    /// See [`Call::unknown_principal`].
+    fn unknown_principal<'p>(&self, call: &Call, policy: &'p Policy) -> Option<&'p str>;
+
+    /// See [`Call::assume_role`].
+    fn assume_role(&self, call: &Call, role: &str, session_name: &str, describe: &dyn Fn(&mut Facts))
+    -> Result<Caller>;
+}
+
+/// What the policies said, for the request log.
+#[derive(Clone, Debug)]
+pub struct Decision {
+    pub allowed: bool,
+    pub action: String,
+    /// One line.
+    pub reason: String,
+}
+
+/// Can stop a call at the moment when its operation and resource are known, and nothing has been done yet.
+pub trait Tripwire: Send + Sync {
+    fn cross(&self, call: &Call) -> Result<()>;
 }
 
 /// What only a service knows about a request for its resource.
@@ -70,10 +91,25 @@ impl Call {
     /// succeeds without it is denied.
     pub fn authorize(&self, action: &str, resource: &str, describe: impl Fn(&mut Facts)) -> Result<()> {
         self.trace().resource.get_or_insert_with(|| resource.to_owned());
+        let tripwire = self.trace().tripwire.clone();
+        tripwire.map_or(Ok(()), |tripwire| tripwire.cross(self))?;
         match self.world().authorizer.get() {
             Some(authorizer) => authorizer.authorize(self, action, resource, &describe),
             None => Ok(()),
         }
+    }
+
+    /// The first user or role of the caller's account that `policy` names and that does not exist. AWS refuses such a
+    /// policy. Other accounts are not looked into, since they may be ones that only AWS knows.
+    pub fn unknown_principal<'p>(&self, policy: &'p Policy) -> Option<&'p str> {
+        self.world().authorizer.get()?.unknown_principal(self, policy)
+    }
+
+    /// The caller that this one, usually a service, becomes by assuming the role with this ARN. Fails if the role is
+    /// missing or does not trust it, whether or not policies are enforced.
+    pub fn assume_role(&self, role: &str, session_name: &str, describe: impl Fn(&mut Facts)) -> Result<Caller> {
+        let authorizer = self.world().authorizer.get().ok_or_else(|| Error::internal("there is no IAM"))?;
+        authorizer.assume_role(self, role, session_name, &describe)
     }
 
     /// States that AWS asks no permission for this call, as for GetCallerIdentity.

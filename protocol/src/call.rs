@@ -9,7 +9,9 @@ use http::request::Parts;
 use http::{HeaderMap, Method, StatusCode};
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::{Arn, Caller, Credential, Protocol, Timestamp, World, partition_of, wire};
+use crate::{
+    Arn, Caller, Credential, Decision, Error, Protocol, Response, Timestamp, Tripwire, World, partition_of, wire,
+};
 
 /// A request without its body: who sent it, where to, and when.
 pub struct Call {
@@ -41,6 +43,12 @@ pub struct Trace {
     pub status: Option<StatusCode>,
     /// Added to the reply, be it a success or an error.
     pub headers: HeaderMap,
+    /// The first denial, or else the first permission. `None` when policies are not enforced.
+    pub decision: Option<Decision>,
+    /// Set while there are fault rules.
+    pub tripwire: Option<Arc<dyn Tripwire>>,
+    /// Replaces the protocol's way of writing an error, for an API that is not AWS's own.
+    pub error_writer: Option<fn(&Error) -> Response>,
 }
 
 impl Call {
@@ -56,6 +64,9 @@ impl Call {
             namespace: "",
             status: None,
             headers: HeaderMap::new(),
+            decision: None,
+            tripwire: None,
+            error_writer: None,
         };
         let mut call = Self {
             query: form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect(),

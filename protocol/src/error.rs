@@ -94,6 +94,11 @@ impl Error {
         &self.0.message
     }
 
+    /// The message, if it is a constant, and so cannot hold anything that a caller sent.
+    pub fn fixed_message(&self) -> Option<&'static str> {
+        if let Cow::Borrowed(text) = self.0.message { Some(text) } else { None }
+    }
+
     pub fn hint(&self) -> Option<&str> {
         self.0.hint.as_deref()
     }

@@ -17,11 +17,12 @@ pub mod model;
 pub mod paging;
 mod serve;
 mod service;
+pub mod signature;
 mod time;
 pub mod wire;
 mod world;
 
-pub use access::{Authorizer, Facts};
+pub use access::{Authorizer, Decision, Facts, Tripwire};
 pub use arn::{Arn, is_account_id, partition_of};
 pub use body::Body;
 pub use bytes::Bytes;

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use growler_config::{Host, HttpUrl, Settings, common};
 use tokio_util::sync::CancellationToken;
 
+use crate::signature::Keyring;
 use crate::{Authorizer, Clock};
 
 pub struct World {
@@ -22,6 +23,7 @@ pub struct World {
     /// Cancelled when the server begins to stop, so that calls that are waiting can answer.
     pub closing: CancellationToken,
     pub authorizer: OnceLock<Arc<dyn Authorizer>>,
+    pub keyring: OnceLock<Arc<dyn Keyring>>,
 }
 
 impl World {
@@ -47,6 +49,12 @@ impl World {
             validates_signatures: settings.get(&common::VALIDATE_SIGNATURES),
             closing: CancellationToken::new(),
             authorizer: OnceLock::new(),
+            keyring: OnceLock::new(),
         }
+    }
+
+    /// Whether it matters who calls: under either switch, bad credentials are refused and no signature means nobody.
+    pub fn checks_callers(&self) -> bool {
+        self.enforces_policies || self.validates_signatures
     }
 }

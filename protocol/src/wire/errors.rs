@@ -9,6 +9,10 @@ use crate::{Call, Error, Response};
 
 /// Writes `error` in the protocol of `call`.
 pub fn error_response(call: &Call, error: &Error) -> Response {
+    let own_writer = call.trace().error_writer;
+    if let Some(write) = own_writer {
+        return write(error);
+    }
     let (protocol, namespace) = {
         let trace = call.trace();
         (trace.protocol, trace.namespace)

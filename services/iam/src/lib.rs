@@ -1,16 +1,62 @@
-//! AWS IAM for growler.
+//! AWS IAM for growler: its API, and the keyring and authorizer behind every other service.
+
+mod access;
+mod aws_managed;
+mod errors;
+mod handlers;
+mod ids;
+mod index;
+mod records;
+mod target;
+mod views;
 
 use std::sync::Arc;
 
+pub use access::{Credentials, Origin, Session, TrustingRole};
+use access::{Guard, Keys};
 use async_trait::async_trait;
-use growler_protocol::{Body, Call, Descriptor, Dialect, Response, Result, Service};
+use growler_protocol::{AdminRoute, Body, Call, Context, Descriptor, Dialect, Response, Result, Service};
+use growler_storage::{Store, Table};
+use http::Method;
+pub use records::Tags;
 
 growler_protocol::generated!(api, "iam");
 
-pub static DESCRIPTOR: Descriptor =
-    Descriptor { name: "iam", models: &[&api::MODEL], settings: &[], tables: Vec::new, open: |_| Arc::new(Iam) };
+pub static DESCRIPTOR: Descriptor = Descriptor { name: "iam", models: &[&api::MODEL], settings: &[], tables, open };
 
-struct Iam;
+static ADMIN_ROUTES: [AdminRoute; 1] =
+    [AdminRoute { method: Method::GET, path: "/_floci/iam/policy", operation: "GetRecordedPolicy" }];
+
+/// The service. STS uses it to read roles and to issue sessions.
+pub struct Iam {
+    store: Store,
+    guard: Arc<Guard>,
+    keys: Arc<Keys>,
+}
+
+fn tables() -> Vec<Table> {
+    vec![
+        Table::of::<records::Entity>(),
+        Table::of::<records::ManagedPolicy>(),
+        Table::of::<records::InstanceProfile>(),
+        Table::of::<records::OidcProvider>(),
+        Table::of::<records::AccountSettings>(),
+        Table::of::<index::Link>(),
+        Table::of::<index::Count>(),
+        Table::of::<Session>(),
+        Table::of::<access::Expiry>(),
+    ]
+}
+
+fn open(context: &mut Context<'_>) -> Arc<dyn Service> {
+    let store = context.store.clone();
+    let (guard, keys) = (Arc::new(Guard::new(store.clone())), Arc::new(Keys::new(store.clone(), context.settings)));
+    context.world.authorizer.get_or_init(|| guard.clone());
+    context.world.keyring.get_or_init(|| keys.clone());
+    let iam = Arc::new(Iam { store, guard, keys });
+    context.peers.offer(iam.clone());
+    iam
+}
 
 impl Dialect for Iam {}
 
@@ -18,5 +64,18 @@ impl Dialect for Iam {}
 impl Service for Iam {
     async fn serve(&self, call: &Call, body: Body) -> Result<Response> {
         growler_protocol::serve(self, call, body).await
+    }
+
+    fn admin_routes(&self) -> &'static [AdminRoute] {
+        &ADMIN_ROUTES
+    }
+
+    async fn admin(&self, call: &Call, _: Body) -> Result<Response> {
+        self.recorded_policy(call)
+    }
+
+    fn reset(&self) {
+        self.guard.recorder.clear();
+        self.keys.forget_uses();
     }
 }

@@ -1,18 +1,30 @@
-//! AWS STS for growler.
+//! AWS STS for growler. IAM keeps the sessions; this crate decides who gets one.
 
 mod identity;
+mod roles;
+mod terms;
+mod tokens;
+mod web_identity;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use growler_iam::Iam;
 use growler_protocol::{Body, Call, Descriptor, Dialect, Response, Result, Service};
 
 growler_protocol::generated!(api, "sts");
 
-pub static DESCRIPTOR: Descriptor =
-    Descriptor { name: "sts", models: &[&api::MODEL], settings: &[], tables: Vec::new, open: |_| Arc::new(Sts) };
+pub static DESCRIPTOR: Descriptor = Descriptor {
+    name: "sts",
+    models: &[&api::MODEL],
+    settings: &[],
+    tables: Vec::new,
+    open: |context| Arc::new(Sts { iam: context.peers.one() }),
+};
 
-struct Sts;
+struct Sts {
+    iam: Arc<Iam>,
+}
 
 impl Dialect for Sts {}
 

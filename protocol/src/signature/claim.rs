@@ -1,0 +1,176 @@
+//! What a request says about its signature, before any of it is believed.
+
+use chrono::{DateTime, NaiveDateTime, TimeDelta, Utc};
+use http::header::{AUTHORIZATION, DATE};
+use http::request::Parts;
+
+use super::key::{SigningKey, sha256};
+use super::{AuthError, canonical};
+
+pub(super) const ALGORITHM: &str = "AWS4-HMAC-SHA256";
+pub(super) const TIMESTAMP: &str = "%Y%m%dT%H%M%SZ";
+pub(super) const PAYLOAD_HASH: &str = "x-amz-content-sha256";
+const MAX_SKEW: TimeDelta = TimeDelta::minutes(15);
+const MAX_EXPIRY_SECONDS: i64 = 7 * 24 * 60 * 60;
+
+/// `<access key>/<date>/<region>/<service>/aws4_request`.
+#[derive(Debug, Clone)]
+pub(super) struct Credential {
+    pub(super) access_key: String,
+    pub(super) region: String,
+    pub(super) service: String,
+    /// All but the access key.
+    pub(super) scope: String,
+}
+
+impl Credential {
+    /// Reads a credential that must be dated the day of `time`.
+    pub(super) fn parse(text: &str, time: DateTime<Utc>) -> Result<Self, &'static str> {
+        let ["aws4_request", service, region, date, access_key] = text.rsplitn(5, '/').collect::<Vec<_>>()[..] else {
+            return Err(
+                "the Credential is mal-formed; expecting \"<YOUR-AKID>/YYYYMMDD/REGION/SERVICE/aws4_request\".",
+            );
+        };
+        if date != time.format("%Y%m%d").to_string() {
+            return Err("Invalid credential date. Date is not the same as X-Amz-Date.");
+        }
+        let scope = text[access_key.len() + 1..].to_owned();
+        Ok(Self { access_key: access_key.into(), region: region.into(), service: service.into(), scope })
+    }
+}
+
+/// A Signature Version 4, from the `Authorization` header or from a presigned URL.
+#[derive(Debug, Clone)]
+pub(super) struct Claim {
+    pub(super) credential: Credential,
+    pub(super) time: DateTime<Utc>,
+    /// How long a presigned URL lasts.
+    pub(super) lifetime: Option<TimeDelta>,
+    pub(super) signed_headers: String,
+    pub(super) signature: String,
+}
+
+impl Claim {
+    pub(super) fn of(parts: &Parts, presigned: bool) -> Result<Self, AuthError> {
+        if presigned { Self::from_query(parts) } else { Self::from_header(parts) }
+    }
+
+    fn from_header(parts: &Parts) -> Result<Self, AuthError> {
+        let fields = header(parts, AUTHORIZATION.as_str()).unwrap_or_default();
+        let malformed = |cause: &str| AuthError::MalformedHeader(cause.to_owned());
+        let field = |name: &str| {
+            let value = fields.split([',', ' ']).find_map(|field| field.strip_prefix(name)?.strip_prefix('='));
+            value.ok_or_else(|| malformed(&format!("Authorization header requires '{name}' parameter.")))
+        };
+        let (credential, signed_headers, signature) =
+            (field("Credential")?, field("SignedHeaders")?, field("Signature")?);
+        let time = header_time(parts)?;
+        Ok(Self {
+            credential: Credential::parse(credential, time).map_err(malformed)?,
+            time,
+            lifetime: None,
+            signed_headers: signed_headers.to_owned(),
+            signature: signature.to_owned(),
+        })
+    }
+
+    fn from_query(parts: &Parts) -> Result<Self, AuthError> {
+        let malformed = |cause: &str| AuthError::MalformedQuery(cause.to_owned());
+        let field = |name| {
+            let missing =
+                || malformed(&format!("Query-string authentication version 4 requires the {name} parameter."));
+            parameter(parts, name).ok_or_else(missing)
+        };
+        if field("X-Amz-Algorithm")? != ALGORITHM {
+            return Err(malformed("X-Amz-Algorithm only supports \"AWS4-HMAC-SHA256\""));
+        }
+        let time = timestamp(&field("X-Amz-Date")?)
+            .ok_or_else(|| malformed("X-Amz-Date must be in the ISO8601 Long Format \"yyyyMMdd'T'HHmmss'Z'\""))?;
+        let credential = Credential::parse(&field("X-Amz-Credential")?, time).map_err(malformed)?;
+        // Only S3 insists on a lifetime.
+        let lifetime = match field("X-Amz-Expires") {
+            Err(_) if credential.service != "s3" => MAX_SKEW,
+            seconds => lifetime(&seconds?).map_err(malformed)?,
+        };
+        let (signed_headers, signature) = (field("X-Amz-SignedHeaders")?, field("X-Amz-Signature")?);
+        Ok(Self { credential, time, lifetime: Some(lifetime), signed_headers, signature })
+    }
+
+    /// When a presigned URL expires.
+    pub(super) fn expiry(&self) -> Option<DateTime<Utc>> {
+        self.lifetime.map(|lifetime| self.time + lifetime)
+    }
+
+    pub(super) fn check_skew(&self, now: DateTime<Utc>) -> Result<(), AuthError> {
+        match self.lifetime {
+            None => check_skew(self.time, now),
+            Some(_) if self.time > now + MAX_SKEW => Err(AuthError::NotYetValid),
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// Checks the signature of a request whose body has `payload_hash`.
+    pub(super) fn verify(&self, parts: &Parts, payload_hash: &str, secret: &str) -> Result<(), AuthError> {
+        let key = SigningKey::new(secret, &self.credential, self.time);
+        let mut first_failure = None;
+        for path in canonical::paths(parts.uri.path(), &self.credential.service) {
+            let request = canonical::request(parts, self, &path, payload_hash);
+            let string_to_sign = key.string_to_sign("", &sha256(&request));
+            if key.signed(&string_to_sign, &self.signature) {
+                return Ok(());
+            }
+            first_failure.get_or_insert(string_to_sign);
+        }
+        Err(AuthError::Mismatch { string_to_sign: first_failure.unwrap_or_default() })
+    }
+
+    /// A header that S3 wants signed and that is not.
+    pub(super) fn unsigned_header<'a>(&self, parts: &'a Parts) -> Option<&'a str> {
+        let sent = parts.headers.keys().map(http::HeaderName::as_str);
+        let mut needed = sent.filter(|name| name.starts_with("x-amz-") && *name != PAYLOAD_HASH).chain(["host"]);
+        needed.find(|name| !self.signed_headers.split(';').any(|signed| signed == *name))
+    }
+}
+
+fn lifetime(seconds: &str) -> Result<TimeDelta, &'static str> {
+    match seconds.parse() {
+        Ok(seconds @ 0..=MAX_EXPIRY_SECONDS) => Ok(TimeDelta::seconds(seconds)),
+        Ok(..0) => Err("X-Amz-Expires must be non-negative"),
+        Ok(_) => Err("X-Amz-Expires must be less than a week (in seconds) that is 604800"),
+        Err(_) => Err("X-Amz-Expires should be a number"),
+    }
+}
+
+pub(super) fn check_skew(signed: DateTime<Utc>, now: DateTime<Utc>) -> Result<(), AuthError> {
+    if (now - signed).abs() > MAX_SKEW { Err(AuthError::Skewed { signed, now }) } else { Ok(()) }
+}
+
+/// When the request was signed, by `x-amz-date` or else `Date`.
+pub(super) fn header_time(parts: &Parts) -> Result<DateTime<Utc>, AuthError> {
+    let text = header(parts, "x-amz-date").or_else(|| header(parts, DATE.as_str())).ok_or(AuthError::NoDate)?;
+    let http_date = || DateTime::parse_from_rfc2822(text).ok().map(|time| time.to_utc());
+    timestamp(text).or_else(http_date).ok_or(AuthError::NoDate)
+}
+
+pub(super) fn timestamp(text: &str) -> Option<DateTime<Utc>> {
+    // The length rules out the signed years of any size that chrono would accept.
+    let time = NaiveDateTime::parse_from_str(text, TIMESTAMP).ok().filter(|_| text.len() == 16)?;
+    Some(time.and_utc())
+}
+
+pub(super) fn header<'a>(parts: &'a Parts, name: &str) -> Option<&'a str> {
+    parts.headers.get(name)?.to_str().ok()
+}
+
+pub(super) fn parameters(parts: &Parts) -> form_urlencoded::Parse<'_> {
+    form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes())
+}
+
+pub(super) fn parameter(parts: &Parts, name: &str) -> Option<String> {
+    parameters(parts).find(|(found, _)| found == name).map(|(_, value)| value.into_owned())
+}
+
+/// The host as the client named it. HTTP/2 has no header for it.
+pub(super) fn host(parts: &Parts) -> &str {
+    header(parts, "host").or_else(|| parts.uri.authority().map(http::uri::Authority::as_str)).unwrap_or_default()
+}

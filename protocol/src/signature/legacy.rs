@@ -1,0 +1,90 @@
+//! Signature Version 2, which boto3 still uses by default for S3's presigned URLs and POST forms.
+
+use std::collections::BTreeMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use chrono::{DateTime, Utc};
+use hmac::{Hmac, KeyInit, Mac};
+use http::request::Parts;
+use sha1::Sha1;
+
+use super::AuthError;
+use super::claim::{self, header, parameter};
+use super::key::same;
+
+/// The query parameters that are signed, besides those that begin with `response-`.
+const SUBRESOURCES: &str = "accelerate acl analytics cors delete inventory lifecycle location logging metrics \
+    notification object-lock partNumber policy replication requestPayment restore select select-type tagging torrent \
+    uploadId uploads versionId versioning versions website";
+
+pub(super) struct LegacyClaim {
+    signature: String,
+    /// When a presigned URL expires.
+    pub(super) expiry: Option<DateTime<Utc>>,
+}
+
+impl LegacyClaim {
+    pub(super) fn of(parts: &Parts, presigned: bool) -> Result<Self, AuthError> {
+        if !presigned {
+            let (_, signature) =
+                header(parts, "authorization").and_then(|value| value.split_once(':')).unwrap_or_default();
+            return Ok(Self { signature: signature.to_owned(), expiry: None });
+        }
+        let expiry = parameter(parts, "Expires").and_then(|seconds| DateTime::from_timestamp(seconds.parse().ok()?, 0));
+        let (signature, expiry) = parameter(parts, "Signature").zip(expiry).ok_or(AuthError::IncompleteLegacyQuery)?;
+        Ok(Self { signature, expiry: Some(expiry) })
+    }
+
+    pub(super) fn verify(&self, parts: &Parts, secret: &str) -> Result<(), AuthError> {
+        let text_for = |bucket: &str| self.string_to_sign(parts, bucket);
+        let hosted = || hosted_bucket(parts).is_some_and(|bucket| signed(secret, &text_for(&bucket), &self.signature));
+        let string_to_sign = text_for("");
+        if signed(secret, &string_to_sign, &self.signature) || hosted() {
+            return Ok(());
+        }
+        Err(AuthError::Mismatch { string_to_sign })
+    }
+
+    fn string_to_sign(&self, parts: &Parts, bucket: &str) -> String {
+        let date = match self.expiry {
+            Some(expiry) => expiry.timestamp().to_string(),
+            None if parts.headers.contains_key("x-amz-date") => String::new(),
+            None => header(parts, "date").unwrap_or_default().to_owned(),
+        };
+        let [md5, kind] = ["content-md5", "content-type"].map(|name| header(parts, name).unwrap_or_default());
+        let (headers, path, query) = (amz_headers(parts), parts.uri.path(), subresources(parts));
+        format!("{}\n{md5}\n{kind}\n{date}\n{headers}{bucket}{path}{query}", parts.method)
+    }
+}
+
+pub(super) fn signed(secret: &str, text: &str, signature: &str) -> bool {
+    Hmac::<Sha1>::new_from_slice(secret.as_bytes())
+        .is_ok_and(|mac| same(&BASE64_STANDARD.encode(mac.chain_update(text).finalize().into_bytes()), signature))
+}
+
+/// `/<bucket>`, if the host could name one.
+fn hosted_bucket(parts: &Parts) -> Option<String> {
+    let host = claim::host(parts);
+    let (bucket, _) = [".s3.", ".localhost", "."].into_iter().find_map(|marker| host.split_once(marker))?;
+    Some(format!("/{bucket}"))
+}
+
+/// The `x-amz-` headers, which a presigned URL may carry in its query.
+fn amz_headers(parts: &Parts) -> String {
+    let mut found: BTreeMap<_, _> =
+        claim::parameters(parts).map(|(name, value)| (name.to_ascii_lowercase(), value.into_owned())).collect();
+    for name in parts.headers.keys() {
+        let values = parts.headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+        found.insert(name.to_string(), values.collect::<Vec<_>>().join(","));
+    }
+    let lines = found.iter().filter(|(name, _)| name.starts_with("x-amz-"));
+    lines.flat_map(|(name, value)| [name, ":", value, "\n"]).collect()
+}
+
+fn subresources(parts: &Parts) -> String {
+    let is_signed = |name: &str| name.starts_with("response-") || SUBRESOURCES.split(' ').any(|known| known == name);
+    let found: BTreeMap<_, _> = claim::parameters(parts).filter(|(name, _)| is_signed(name)).collect();
+    let pairs =
+        found.iter().map(|(name, value)| if value.is_empty() { name.to_string() } else { format!("{name}={value}") });
+    if found.is_empty() { String::new() } else { format!("?{}", pairs.collect::<Vec<_>>().join("&")) }
+}

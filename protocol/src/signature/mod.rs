@@ -1,0 +1,183 @@
+//! Who signed a request, and whether they really did.
+
+mod canonical;
+mod claim;
+mod error;
+mod key;
+mod legacy;
+mod payload;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+
+use chrono::{DateTime, Utc};
+use claim::{Claim, PAYLOAD_HASH};
+pub use error::AuthError;
+use key::{SigningKey, sha256};
+use legacy::LegacyClaim;
+pub use payload::ChunkVerifier;
+
+use crate::{Body, Call, Caller, Credential, Protocol, Result, Scheme, Timestamp};
+
+/// The most that is read into memory to hash a body whose request does not declare the hash.
+const MAX_HASHED_BODY: usize = 64 << 20;
+
+/// The holder of an access key.
+pub struct Signer<'a> {
+    pub caller: Caller,
+    pub secret: Cow<'a, str>,
+}
+
+/// Knows every access key.
+pub trait Keyring: Send + Sync {
+    /// Fails for a key that the server's switches say to refuse.
+    fn signer(&self, call: &Call, access_key: &str, session_token: Option<&str>) -> Result<Signer<'_>, AuthError>;
+}
+
+fn signer<'a>(call: &'a Call, access_key: &str, session_token: Option<&str>) -> Result<Signer<'a>, AuthError> {
+    let keyring = call.world().keyring.get().ok_or(AuthError::UnknownKey("this server keeps no access keys"))?;
+    keyring.signer(call, access_key, session_token)
+}
+
+/// Whether `given` is `secret`, in constant time.
+pub fn is_same_secret(secret: &str, given: &str) -> bool {
+    key::same(secret, given)
+}
+
+/// Sets the call's caller, after checking its signature if that is on. Returns the body that is to be read: it fails
+/// at its end if it is not the one that was signed.
+///
+/// An unsigned S3 form is left without a caller, for [`authenticate_form`].
+pub async fn authenticate(call: &Call, body: Body) -> Result<Body> {
+    let Some(credential) = call.credential() else {
+        if !is_form(call) {
+            call.set_caller(unsigned_caller(call));
+        }
+        return Ok(body);
+    };
+    let worded = |error: AuthError| error.worded(call.protocol());
+    let signer = signer(call, &credential.access_key, session_token(call).as_deref()).map_err(worded)?;
+    let body = match credential.scheme {
+        _ if !call.world().validates_signatures => {
+            check_only_expiry(call, credential).map(|()| body).map_err(worded)?
+        }
+        Scheme::V4 => verify(call, credential, &signer.secret, body).await?,
+        Scheme::V2 => verify_legacy(call, credential, &signer.secret).map(|()| body).map_err(worded)?,
+        Scheme::V4a => return Err(worded(AuthError::MultiRegion)),
+    };
+    call.set_caller(signer.caller);
+    Ok(body)
+}
+
+/// Sets the caller of an S3 POST form, whose signature covers its policy. `field` takes a name in lower case.
+pub fn authenticate_form<'a>(call: &Call, field: impl Fn(&str) -> Option<&'a str>) -> Result<()> {
+    call.set_caller(form_caller(call, field).map_err(|error| error.worded(Protocol::RestXml))?);
+    Ok(())
+}
+
+fn form_caller<'a>(call: &Call, field: impl Fn(&str) -> Option<&'a str>) -> Result<Caller, AuthError> {
+    let required = |name| field(name).ok_or(AuthError::MalformedForm(name));
+    let token = field("x-amz-security-token");
+    let (signer, is_genuine) = if let Some(credential) = field("x-amz-credential") {
+        let time = claim::timestamp(required("x-amz-date")?).ok_or(AuthError::MalformedForm("x-amz-date"))?;
+        let credential =
+            claim::Credential::parse(credential, time).map_err(|_| AuthError::MalformedForm("x-amz-credential"))?;
+        let signer = signer(call, &credential.access_key, token)?;
+        let key = SigningKey::new(&signer.secret, &credential, time);
+        (signer, key.signed(required("policy")?, required("x-amz-signature")?))
+    } else if field("awsaccesskeyid").or(field("signature")).is_some() {
+        let signer = signer(call, required("awsaccesskeyid")?, token)?;
+        let is_genuine = legacy::signed(&signer.secret, required("policy")?, required("signature")?);
+        (signer, is_genuine)
+    } else {
+        return Ok(unsigned_caller(call));
+    };
+    if call.world().validates_signatures && !is_genuine {
+        return Err(AuthError::Mismatch { string_to_sign: required("policy")?.to_owned() });
+    }
+    Ok(signer.caller)
+}
+
+fn is_form(call: &Call) -> bool {
+    call.protocol() == Protocol::RestXml
+        && call.method() == http::Method::POST
+        && call.header("content-type").is_some_and(|kind| kind.starts_with("multipart/form-data"))
+}
+
+fn unsigned_caller(call: &Call) -> Caller {
+    let world = call.world();
+    if world.checks_callers() {
+        Caller::anonymous(&world.default_account)
+    } else {
+        Caller::root(&world.default_account)
+    }
+}
+
+fn session_token(call: &Call) -> Option<Cow<'_, str>> {
+    call.amz_header("x-amz-security-token").filter(|token| !token.is_empty())
+}
+
+/// A presigned URL expires even when its signature is not checked.
+fn check_only_expiry(call: &Call, credential: &Credential) -> Result<(), AuthError> {
+    match credential.scheme {
+        Scheme::V4 if credential.presigned => check_expiry(call, Claim::of(call.head(), true)?.expiry()),
+        Scheme::V2 if credential.presigned => check_expiry(call, LegacyClaim::of(call.head(), true)?.expiry),
+        _ => Ok(()),
+    }
+}
+
+fn check_expiry(call: &Call, expiry: Option<DateTime<Utc>>) -> Result<(), AuthError> {
+    if expiry.is_some_and(|expiry| call.now().date_time() > expiry) { Err(AuthError::Expired) } else { Ok(()) }
+}
+
+/// Skew is measured by the machine's time, since clients do not follow when the server's clock is moved.
+fn machine_time() -> DateTime<Utc> {
+    Timestamp::system().date_time()
+}
+
+fn verify_legacy(call: &Call, credential: &Credential, secret: &str) -> Result<(), AuthError> {
+    let claim = LegacyClaim::of(call.head(), credential.presigned)?;
+    check_expiry(call, claim.expiry)?;
+    if !credential.presigned {
+        claim::check_skew(claim::header_time(call.head())?, machine_time())?;
+    }
+    claim.verify(call.head(), secret)
+}
+
+async fn verify(call: &Call, credential: &Credential, secret: &str, body: Body) -> Result<Body> {
+    let worded = |error: AuthError| error.worded(call.protocol());
+    let claim = Claim::of(call.head(), credential.presigned).map_err(worded)?;
+    let Some(declared) = check_head(call, &claim).map_err(worded)? else {
+        let content = body.read(MAX_HASHED_BODY).await?;
+        claim.verify(call.head(), &sha256(&content), secret).map_err(worded)?;
+        return Ok(content.into());
+    };
+    claim.verify(call.head(), declared, secret).map_err(worded)?;
+    if payload::is_hash(declared) {
+        payload::checked(body, declared, worded(AuthError::PayloadMismatch))
+    } else {
+        Ok(body)
+    }
+}
+
+/// Checks all that needs no secret. Returns what was signed for the body, if the request says.
+fn check_head<'a>(call: &'a Call, claim: &Claim) -> Result<Option<&'a str>, AuthError> {
+    claim.check_skew(machine_time())?;
+    check_expiry(call, claim.expiry())?;
+    let declared = call.header(PAYLOAD_HASH).or_else(|| call.query("X-Amz-Content-Sha256"));
+    let usable = declared.filter(|declared| payload::is_hash(declared) || payload::is_placeholder(declared));
+    // Admin routes may be signed for any service, and no bucket's name starts with `_`.
+    if claim.credential.service != "s3" || call.protocol() != Protocol::RestXml || call.path().starts_with("/_") {
+        return Ok(usable);
+    }
+    if let Some(name) = claim.unsigned_header(call.head()) {
+        return Err(AuthError::UnsignedHeader(name.to_owned()));
+    }
+    match (declared, usable) {
+        (None, _) if claim.lifetime.is_some() => Ok(Some(payload::UNSIGNED)),
+        (None, _) => Err(AuthError::NoPayloadHash),
+        (Some(_), None) => Err(AuthError::BadPayloadHash),
+        (Some(_), usable) => Ok(usable),
+    }
+}

@@ -1,0 +1,89 @@
+//! Gathers the policies that belong to a principal.
+
+use std::sync::Arc;
+
+use growler_policy::{Named, Policies, Policy, Principal, Statement};
+use growler_protocol::{Arn, Caller};
+use growler_storage::{Key, Snapshot};
+
+use super::{Origin, Session};
+use crate::records::{Entity, Kind};
+use crate::target::{by_arn, managed_policy};
+
+const EVERYTHING: &str = "arn:aws:iam::aws:policy/AdministratorAccess";
+
+/// The user or role with this ARN.
+pub(super) fn principal(snapshot: &Snapshot, arn: &str) -> Option<Arc<Entity>> {
+    by_arn(snapshot, Kind::Role, arn).or_else(|| by_arn(snapshot, Kind::User, arn))
+}
+
+/// The first user or role of `account` that `policy` names and that does not exist.
+pub(crate) fn unknown_principal<'p>(snapshot: &Snapshot, account: &str, policy: &'p Policy) -> Option<&'p str> {
+    policy.statements().iter().flat_map(Statement::principals).find_map(|named| {
+        let Principal::Arn(arn) = named else { return None };
+        let is_local = Arn::parse(arn).is_some_and(|arn| arn.service == "iam" && arn.account == account);
+        (is_local && principal(snapshot, arn).is_none()).then_some(arn.as_str())
+    })
+}
+
+#[derive(Default)]
+pub(crate) struct Permissions {
+    pub(crate) entity: Option<Arc<Entity>>,
+    pub(crate) session: Option<Arc<Session>>,
+    pub(crate) identity: Vec<Named>,
+    pub(crate) boundary: Option<Named>,
+    session_policies: Option<Vec<Named>>,
+}
+
+impl Permissions {
+    pub(crate) fn of_entity(snapshot: &Snapshot, entity: Arc<Entity>) -> Self {
+        let account = &entity.header.account;
+        let groups = entity.groups.iter().filter_map(|name| snapshot.get::<Entity>(&Kind::Group.key(account, name)));
+        let mut identity = Vec::new();
+        for holder in std::iter::once(&*entity).chain(groups) {
+            let (kind, owner) = (holder.header.kind.word(), &holder.header.name);
+            let inline = holder.inline.iter();
+            identity.extend(
+                inline.map(|(name, policy)| Named { name: format!("{kind}_{owner}_{name}"), policy: policy.clone() }),
+            );
+            identity.extend(holder.attached.iter().filter_map(|arn| managed(snapshot, arn)));
+        }
+        let boundary = entity.boundary.as_ref().and_then(|arn| managed(snapshot, arn));
+        Self { entity: Some(entity), identity, boundary, ..Self::default() }
+    }
+
+    pub(crate) fn of_caller(snapshot: &Snapshot, caller: &Caller) -> Self {
+        let entity = caller.identity().and_then(|arn| principal(snapshot, arn));
+        let mut permissions = entity.map(|entity| Self::of_entity(snapshot, entity)).unwrap_or_default();
+        let Some(session) = caller.session_key().and_then(|key| snapshot.get_shared::<Session>(&Key::of([key]))) else {
+            return permissions;
+        };
+        let is_federated = session.origin == Origin::Federation;
+        if is_federated && session.issuer_id.is_none() {
+            // A root federates with all of its own permissions.
+            permissions.identity.extend(managed(snapshot, EVERYTHING));
+        }
+        // A federated user without session policies may do nothing, while a role is then unlimited.
+        if is_federated || session.policy.is_some() || !session.policy_arns.is_empty() {
+            let inline =
+                session.policy.iter().map(|policy| Named { name: "Policy".to_owned(), policy: policy.clone() });
+            let attached = session.policy_arns.iter().filter_map(|arn| managed(snapshot, arn));
+            permissions.session_policies = Some(inline.chain(attached).collect());
+        }
+        Self { session: Some(session), ..permissions }
+    }
+
+    /// Without those of the resource.
+    pub(crate) fn policies(&self) -> Policies<'_> {
+        Policies {
+            identity: &self.identity,
+            boundary: self.boundary.as_ref(),
+            session: self.session_policies.as_deref(),
+            ..Policies::default()
+        }
+    }
+}
+
+fn managed(snapshot: &Snapshot, arn: &str) -> Option<Named> {
+    Some(Named { name: arn.to_owned(), policy: managed_policy(snapshot, arn)?.document()?.clone() })
+}

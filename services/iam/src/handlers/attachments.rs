@@ -1,0 +1,149 @@
+//! Managed policies on users, groups and roles, as permissions or as a boundary.
+
+use growler_protocol::{Call, Result};
+use growler_storage::Snapshot;
+
+use super::service_roles::check_modifiable;
+use crate::errors::{Quota, delete_conflict, invalid_input, no_such_entity};
+use crate::records::{Entity, Kind};
+use crate::target::{Target, managed_policy};
+use crate::{Iam, api, aws_managed, views};
+
+pub(super) fn quota(kind: Kind) -> Quota {
+    match kind {
+        Kind::Role => Quota("PoliciesPerRole", 10),
+        Kind::Group => Quota("PoliciesPerGroup", 10),
+        _ => Quota("PoliciesPerUser", 10),
+    }
+}
+
+/// The stored spelling of the ARN of a policy that `entity` may use.
+pub(super) fn usable(snapshot: &Snapshot, entity: &Entity, arn: &str) -> Result<String> {
+    check_modifiable(entity)?;
+    let (owner, _) = Kind::Policy.named_by(arn).ok_or_else(|| invalid_input(format!("ARN {arn} is not valid.")))?;
+    let policy = managed_policy(snapshot, arn).filter(|_| [&entity.header.account, "aws"].contains(&owner));
+    let policy = policy.ok_or_else(|| no_such_entity(format!("Policy {arn} does not exist or is not attachable.")))?;
+    if aws_managed::is_placeholder(arn) {
+        tracing::warn!(
+            policy = arn,
+            on = entity.header.arn,
+            "growler lacks this AWS-managed policy, so it grants nothing"
+        );
+    }
+    Ok(policy.header.arn.clone())
+}
+
+/// Policies block the deletion of their user, group or role.
+pub(super) fn check_no_policies(entity: &Entity) -> Result<()> {
+    if !entity.attached.is_empty() {
+        return Err(delete_conflict("Cannot delete entity, must detach all policies first."));
+    }
+    if !entity.inline.is_empty() {
+        return Err(delete_conflict("Cannot delete entity, must delete policies first."));
+    }
+    Ok(())
+}
+
+fn is_under(arn: &str, path_prefix: Option<&str>) -> bool {
+    let path = arn.find('/').zip(arn.rfind('/')).map_or("", |(first, last)| &arn[first..=last]);
+    path.starts_with(path_prefix.unwrap_or_default())
+}
+
+impl Iam {
+    async fn attach(&self, target: Target<'_>, arn: &str) -> Result<()> {
+        self.edit(target.with(|facts| facts.key("iam:PolicyARN", arn)), |transaction, entity: &mut Entity| {
+            entity.attached.insert(usable(transaction, entity, arn)?);
+            quota(entity.header.kind).allow(entity.attached.len())
+        })
+        .await
+    }
+
+    async fn detach(&self, target: Target<'_>, arn: &str) -> Result<()> {
+        self.edit(target.with(|facts| facts.key("iam:PolicyARN", arn)), |_, entity: &mut Entity| {
+            check_modifiable(entity)?;
+            let detached = entity.attached.extract_if(.., |attached| attached.eq_ignore_ascii_case(arn)).next();
+            detached.map(drop).ok_or_else(|| no_such_entity(format!("Policy {arn} was not found.")))
+        })
+        .await
+    }
+
+    async fn put_boundary(&self, target: Target<'_>, arn: &str) -> Result<()> {
+        self.edit(target.with(|facts| facts.key("iam:PermissionsBoundary", arn)), |transaction, entity: &mut Entity| {
+            entity.boundary = Some(usable(transaction, entity, arn)?);
+            Ok(())
+        })
+        .await
+    }
+
+    async fn delete_boundary(&self, target: Target<'_>) -> Result<()> {
+        self.edit(target, |_, entity: &mut Entity| {
+            let missing =
+                format!("The {} {} has no permissions boundary.", entity.header.kind.word(), entity.header.name);
+            entity.boundary.take().map(drop).ok_or_else(|| no_such_entity(missing))
+        })
+        .await
+    }
+
+    pub(crate) async fn put_user_permissions_boundary(
+        &self,
+        call: &Call,
+        input: api::PutUserPermissionsBoundaryRequest,
+    ) -> Result<()> {
+        self.put_boundary(Target::new(call, Kind::User, &input.user_name), &input.permissions_boundary).await
+    }
+
+    pub(crate) async fn put_role_permissions_boundary(
+        &self,
+        call: &Call,
+        input: api::PutRolePermissionsBoundaryRequest,
+    ) -> Result<()> {
+        self.put_boundary(Target::new(call, Kind::Role, &input.role_name), &input.permissions_boundary).await
+    }
+
+    pub(crate) async fn delete_user_permissions_boundary(
+        &self,
+        call: &Call,
+        input: api::DeleteUserPermissionsBoundaryRequest,
+    ) -> Result<()> {
+        self.delete_boundary(Target::new(call, Kind::User, &input.user_name)).await
+    }
+
+    pub(crate) async fn delete_role_permissions_boundary(
+        &self,
+        call: &Call,
+        input: api::DeleteRolePermissionsBoundaryRequest,
+    ) -> Result<()> {
+        self.delete_boundary(Target::new(call, Kind::Role, &input.role_name)).await
+    }
+}
+
+macro_rules! attachment_operations {
+    ($kind:ident, $name:ident, $attach:ident($Attach:ident), $detach:ident($Detach:ident), $list:ident($List:ident) -> $Listed:ident) => {
+        impl Iam {
+            pub(crate) async fn $attach(&self, call: &Call, input: api::$Attach) -> Result<()> {
+                self.attach(Target::new(call, Kind::$kind, &input.$name), &input.policy_arn).await
+            }
+
+            pub(crate) async fn $detach(&self, call: &Call, input: api::$Detach) -> Result<()> {
+                self.detach(Target::new(call, Kind::$kind, &input.$name), &input.policy_arn).await
+            }
+
+            pub(crate) async fn $list(&self, call: &Call, input: api::$List) -> Result<api::$Listed> {
+                let entity = Target::new(call, Kind::$kind, &input.$name).find::<Entity>(&self.store.read())?;
+                let arns = entity.attached.iter().filter(|arn| is_under(arn, input.path_prefix.as_deref()));
+                let policies = arns.map(|arn| (arn, views::attached_policy(arn)));
+                listing!($Listed, attached_policies: pager!(input).sorted(call, policies)?)
+            }
+        }
+    };
+}
+
+attachment_operations!(User, user_name, attach_user_policy(AttachUserPolicyRequest),
+    detach_user_policy(DetachUserPolicyRequest),
+    list_attached_user_policies(ListAttachedUserPoliciesRequest) -> ListAttachedUserPoliciesResponse);
+attachment_operations!(Group, group_name, attach_group_policy(AttachGroupPolicyRequest),
+    detach_group_policy(DetachGroupPolicyRequest),
+    list_attached_group_policies(ListAttachedGroupPoliciesRequest) -> ListAttachedGroupPoliciesResponse);
+attachment_operations!(Role, role_name, attach_role_policy(AttachRolePolicyRequest),
+    detach_role_policy(DetachRolePolicyRequest),
+    list_attached_role_policies(ListAttachedRolePoliciesRequest) -> ListAttachedRolePoliciesResponse);

@@ -1,0 +1,35 @@
+//! IAM's operations, a file for each kind of resource.
+
+/// A listing's response: its page of items, and whether more follow.
+macro_rules! listing {
+    ($response:ident, $field:ident: $page:expr $(, $other:ident: $value:expr)*) => {{
+        let page = $page;
+        let is_truncated = Some(page.next.is_some());
+        Ok(crate::api::$response { $field: page.items.into(), is_truncated, marker: page.next, $($other: $value),* })
+    }};
+}
+
+/// The page that a listing's input asks for.
+macro_rules! pager {
+    ($input:ident) => {
+        crate::handlers::pager::Pager::new($input.marker.as_deref(), $input.max_items)
+    };
+}
+
+mod access_keys;
+mod account;
+mod attachments;
+mod details;
+mod documents;
+mod groups;
+mod inline;
+mod oidc;
+mod pager;
+mod passwords;
+mod policies;
+mod profiles;
+mod roles;
+mod service_roles;
+mod simulate;
+mod tags;
+mod users;

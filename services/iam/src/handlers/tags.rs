@@ -1,0 +1,99 @@
+//! Tags, on every kind of resource that has them.
+
+use std::collections::HashSet;
+
+use growler_protocol::{Call, Result};
+
+use crate::errors::{invalid_input, limit_exceeded};
+use crate::index::Item;
+use crate::records::{Entity, Header, InstanceProfile, Kind, ManagedPolicy, OidcProvider};
+use crate::target::Target;
+use crate::{Iam, api, views};
+
+const MAX_TAGS: usize = 50;
+
+/// Only users and roles ignore the letter case of a tag's key.
+fn folded(kind: Kind, key: &str) -> String {
+    if matches!(kind, Kind::User | Kind::Role) { key.to_lowercase() } else { key.to_owned() }
+}
+
+fn remove<'a>(header: &mut Header, keys: impl Iterator<Item = &'a String>) {
+    let gone: HashSet<_> = keys.map(|key| folded(header.kind, key)).collect();
+    header.tags.retain(|key, _| !gone.contains(&folded(header.kind, key)));
+}
+
+fn add(header: &mut Header, tags: &[api::Tag]) -> Result<()> {
+    if tags.iter().any(|tag| tag.key.to_lowercase().starts_with("aws:")) {
+        return Err(invalid_input("Tag keys beginning with aws: are reserved for system use."));
+    }
+    if tags.iter().map(|tag| folded(header.kind, &tag.key)).collect::<HashSet<_>>().len() < tags.len() {
+        return Err(invalid_input("Duplicate tag keys found. Please note that Tag keys are case insensitive."));
+    }
+    remove(header, tags.iter().map(|tag| &tag.key));
+    header.tags.extend(tags.iter().map(|tag| (tag.key.clone(), tag.value.clone())));
+    if header.tags.len() > MAX_TAGS {
+        return Err(limit_exceeded("The number of tags has reached the maximum limit.".to_owned()));
+    }
+    Ok(())
+}
+
+fn tagging<'a>(target: Target<'a>, tags: &[api::Tag]) -> Target<'a> {
+    target.with(|facts| facts.request_tags(tags.iter().map(|tag| (&tag.key, &tag.value))))
+}
+
+/// Authorizes the creation of what `header` describes, and gives it its first tags, which need an action of their own.
+pub(super) fn begin(
+    call: &Call,
+    mut header: Header,
+    tags: Option<&[api::Tag]>,
+    boundary: Option<&str>,
+) -> Result<Header> {
+    let tags = tags.unwrap_or_default();
+    let target = tagging(Target::new(call, header.kind, ""), tags);
+    target.authorize(call.operation(), &header.arn, None, boundary)?;
+    if !tags.is_empty() {
+        target.authorize(&call.operation().replacen("Create", "Tag", 1), &header.arn, None, None)?;
+    }
+    add(&mut header, tags)?;
+    Ok(header)
+}
+
+macro_rules! tag_operations {
+    ($kind:ident, $record:ty, $name:ident, $find:ident, $tag:ident($Tag:ident), $untag:ident($Untag:ident), $list:ident($List:ident) -> $Listed:ident) => {
+        impl Iam {
+            pub(crate) async fn $tag(&self, call: &Call, input: api::$Tag) -> Result<()> {
+                let target = tagging(Target::new(call, Kind::$kind, &input.$name), &input.tags);
+                self.edit(target, |_, record: &mut $record| add(record.header_mut(), &input.tags)).await
+            }
+
+            pub(crate) async fn $untag(&self, call: &Call, input: api::$Untag) -> Result<()> {
+                let target = Target::new(call, Kind::$kind, &input.$name);
+                self.edit(target.with(|facts| facts.key_values("aws:TagKeys", &input.tag_keys)), |_, record: &mut $record| {
+                    remove(record.header_mut(), input.tag_keys.iter());
+                    Ok(())
+                })
+                .await
+            }
+
+            pub(crate) async fn $list(&self, call: &Call, input: api::$List) -> Result<api::$Listed> {
+                let record: std::sync::Arc<$record> = Target::new(call, Kind::$kind, &input.$name).$find(&self.store.read())?;
+                let tags = record.header.tags.iter().map(|tag| (tag.0, views::tag(tag)));
+                listing!($Listed, tags: pager!(input).sorted(call, tags)?)
+            }
+        }
+    };
+}
+
+tag_operations!(User, Entity, user_name, find, tag_user(TagUserRequest), untag_user(UntagUserRequest),
+    list_user_tags(ListUserTagsRequest) -> ListUserTagsResponse);
+tag_operations!(Role, Entity, role_name, find, tag_role(TagRoleRequest), untag_role(UntagRoleRequest),
+    list_role_tags(ListRoleTagsRequest) -> ListRoleTagsResponse);
+tag_operations!(Policy, ManagedPolicy, policy_arn, find_policy, tag_policy(TagPolicyRequest),
+    untag_policy(UntagPolicyRequest), list_policy_tags(ListPolicyTagsRequest) -> ListPolicyTagsResponse);
+tag_operations!(InstanceProfile, InstanceProfile, instance_profile_name, find,
+    tag_instance_profile(TagInstanceProfileRequest), untag_instance_profile(UntagInstanceProfileRequest),
+    list_instance_profile_tags(ListInstanceProfileTagsRequest) -> ListInstanceProfileTagsResponse);
+tag_operations!(OidcProvider, OidcProvider, open_id_connect_provider_arn, find,
+    tag_open_id_connect_provider(TagOpenIDConnectProviderRequest),
+    untag_open_id_connect_provider(UntagOpenIDConnectProviderRequest),
+    list_open_id_connect_provider_tags(ListOpenIDConnectProviderTagsRequest) -> ListOpenIDConnectProviderTagsResponse);

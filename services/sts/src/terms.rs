@@ -1,0 +1,76 @@
+//! What every kind of session is asked for with: a lifetime, policies and tags.
+
+use std::time::Duration;
+
+use growler_iam::{Credentials, Session, Tags};
+use growler_policy::{Kind, Policy};
+use growler_protocol::{Call, Error, Result};
+
+use crate::{Sts, api};
+
+pub(crate) const HOUR: Duration = Duration::from_hours(1);
+/// The plain text of a session's policy and policy ARNs together.
+const MAX_POLICY_CHARACTERS: usize = 2048;
+const MAX_POLICY_ARNS: usize = 10;
+
+pub(crate) fn validation(message: impl Into<String>) -> Error {
+    Error::new(400, "ValidationError", message.into())
+}
+
+fn malformed_policy(message: String) -> Error {
+    Error::new(400, "MalformedPolicyDocument", message)
+}
+
+pub(crate) fn lifetime(seconds: Option<i32>, default: Duration) -> Duration {
+    seconds.map_or(default, |seconds| Duration::from_secs(seconds.unsigned_abs().into()))
+}
+
+/// Adds tags to those that a session inherits. No key may come twice, in any letter case.
+pub(crate) fn add_tags(tags: &mut Tags, added: &[api::Tag]) -> Result<()> {
+    for api::Tag { key, value } in added {
+        if tags.keys().any(|known| known.to_lowercase() == key.to_lowercase()) {
+            let message = "Duplicate tag keys found. Please note that Tag keys are case insensitive.";
+            return Err(Error::new(400, "InvalidParameterValue", message));
+        }
+        tags.insert(key.clone(), value.clone());
+    }
+    Ok(())
+}
+
+impl Sts {
+    /// Limits a session by policies. Returns the share of their allowed size that they take, in percent.
+    pub(crate) fn limit(
+        &self,
+        session: &mut Session,
+        policy: Option<&str>,
+        arns: Option<Vec<api::PolicyDescriptorType>>,
+    ) -> Result<Option<i32>> {
+        let parsed = policy.map(|text| Policy::parse(text, Kind::Identity)).transpose();
+        session.policy = parsed.map_err(|error| malformed_policy(error.to_string()))?;
+        session.policy_arns = arns.into_iter().flatten().filter_map(|descriptor| descriptor.arn).collect();
+        if session.policy_arns.len() > MAX_POLICY_ARNS {
+            return Err(validation(format!("Cannot provide more than {MAX_POLICY_ARNS} policy ARNs.")));
+        }
+        if let Some(arn) = session.policy_arns.iter().find(|arn| !self.iam.has_policy(&session.account, arn)) {
+            return Err(malformed_policy(format!("Policy {arn} does not exist or is not in the session's account.")));
+        }
+        let texts = session.policy_arns.iter().map(String::as_str).chain(policy);
+        let percent = (texts.map(|text| text.chars().count()).sum::<usize>() * 100).div_ceil(MAX_POLICY_CHARACTERS);
+        if percent > 100 {
+            let message = format!("Packed policy consumes {percent}% of allotted space, please use smaller policy.");
+            return Err(Error::new(400, "PackedPolicyTooLarge", message));
+        }
+        Ok(percent.try_into().ok().filter(|percent| *percent > 0))
+    }
+
+    pub(crate) async fn issue(&self, call: &Call, session: Session, lifetime: Duration) -> Result<api::Credentials> {
+        let credentials = Credentials::new(call.now(), lifetime);
+        self.iam.issue(call, Session { credentials: credentials.clone(), ..session }).await?;
+        Ok(api::Credentials {
+            access_key_id: credentials.access_key,
+            secret_access_key: credentials.secret,
+            session_token: credentials.token,
+            expiration: credentials.expiry,
+        })
+    }
+}

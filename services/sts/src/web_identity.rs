@@ -1,0 +1,119 @@
+//! AssumeRoleWithWebIdentity. A token's claims are checked, but not its signature: that would mean fetching keys.
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use growler_iam::{Session, TrustingRole};
+use growler_protocol::{Arn, Call, Caller, Error, Protocol, Result};
+use serde_json::{Map, Value};
+
+use crate::terms::validation;
+use crate::{Sts, api, roles};
+
+const ACTION: &str = "sts:AssumeRoleWithWebIdentity";
+const DENIED: &str = "Not authorized to perform sts:AssumeRoleWithWebIdentity";
+
+fn invalid_token(message: impl Into<String>) -> Error {
+    Error::new(400, "InvalidIdentityToken", message.into())
+}
+
+/// The payload of a JSON Web Token.
+#[derive(Default)]
+struct Claims(Map<String, Value>);
+
+impl Claims {
+    fn of(token: &str) -> Option<Self> {
+        let [_, payload, _] = token.trim().split('.').collect::<Vec<_>>()[..] else { return None };
+        serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload.trim_end_matches('=')).ok()?).ok().map(Self)
+    }
+
+    fn all(&self, name: &str) -> Vec<String> {
+        let values = self.0.get(name).map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+        values.into_iter().flatten().filter_map(Value::as_str).map(str::to_owned).collect()
+    }
+
+    fn first(&self, name: &str) -> Option<String> {
+        self.all(name).into_iter().next()
+    }
+
+    fn check_expiry(&self, call: &Call) -> Result<()> {
+        let now = call.now().seconds();
+        match self.0.get("exp").and_then(Value::as_i64) {
+            Some(expiry) if expiry <= now => {
+                let message =
+                    format!("Token expired: current date/time {now} must be before the expiration date/time {expiry}");
+                Err(Error::new(400, "ExpiredTokenException", message))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The issuer without its scheme, as in the provider's ARN and in condition keys.
+    fn provider_name(&self) -> String {
+        self.first("iss").unwrap_or_default().trim_start_matches("https://").to_owned()
+    }
+
+    fn condition_keys(&self) -> Vec<(String, Vec<String>)> {
+        let provider = self.provider_name();
+        self.0.keys().map(|name| (format!("{provider}:{name}"), self.all(name))).collect()
+    }
+}
+
+impl Sts {
+    /// Checks the token against the provider that IAM has on record.
+    fn check_provider(&self, provider: &str, claims: &Claims) -> Result<()> {
+        let issuer = claims.first("iss").ok_or_else(|| invalid_token("The ID Token provided is not a valid JWT."))?;
+        let unknown = || invalid_token(format!("No OpenIDConnect provider found in your account for {issuer}"));
+        let accepted = self.iam.audiences(provider).ok_or_else(unknown)?;
+        if !claims.all("aud").iter().any(|audience| accepted.contains(audience)) {
+            return Err(invalid_token("Incorrect token audience"));
+        }
+        Ok(())
+    }
+
+    fn check_trust(&self, call: &Call, role: &TrustingRole, provider: &str, claims: &Claims, name: &str) -> Result<()> {
+        let verdict =
+            self.iam.authorize_as(call, &Caller::federated(provider, call.account()), ACTION, &role.arn, |facts| {
+                roles::describe(Some(role), name, facts);
+                facts.keys.extend(claims.condition_keys());
+            });
+        verdict.map_err(|denial| {
+            Error::access_denied(Protocol::Query, DENIED).with_hint(denial.hint().unwrap_or_default().to_owned())
+        })
+    }
+
+    pub(crate) async fn assume_role_with_web_identity(
+        &self,
+        call: &Call,
+        input: api::AssumeRoleWithWebIdentityRequest,
+    ) -> Result<api::AssumeRoleWithWebIdentityResponse> {
+        call.needs_no_permission();
+        let name = input.role_session_name.ok_or_else(|| validation("RoleSessionName must be specified."))?;
+        roles::check_arn(&input.role_arn)?;
+        let claims = Claims::of(&input.web_identity_token).unwrap_or_default();
+        claims.check_expiry(call)?;
+        let account = Arn::parse(&input.role_arn).map_or("", |arn| arn.account);
+        let provider = format!("arn:{}:iam::{account}:oidc-provider/{}", call.partition(), claims.provider_name());
+        // The call is unsigned, so the token and the trust policy are all that guard it under either switch.
+        let is_guarded = call.world().checks_callers();
+        if is_guarded {
+            self.check_provider(&provider, &claims)?;
+        }
+        let role =
+            self.iam.role(&input.role_arn).ok_or_else(|| roles::no_such_role(DENIED.to_owned(), &input.role_arn))?;
+        if is_guarded {
+            self.check_trust(call, &role, &provider, &claims, &name)?;
+        }
+
+        let lifetime = roles::lifetime(&role, input.duration_seconds)?;
+        let mut session = Session { keys: claims.condition_keys(), ..role.session(call, &name) };
+        session.keys.push(("aws:FederatedProvider".to_owned(), vec![provider.clone()]));
+        Ok(api::AssumeRoleWithWebIdentityResponse {
+            packed_policy_size: self.limit(&mut session, input.policy.as_deref(), input.policy_arns)?,
+            subject_from_web_identity_token: claims.first("sub"),
+            audience: claims.first("aud"),
+            provider: claims.first("iss").map(|_| provider),
+            assumed_role_user: Some(roles::user_of(&session)),
+            credentials: Some(self.issue(call, session, lifetime).await?),
+            ..Default::default()
+        })
+    }
+}
