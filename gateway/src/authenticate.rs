@@ -1,8 +1,8 @@
 //! Finds out who is calling.
 
-use growler_protocol::{Credential, Response, Result, signature};
+use growler_protocol::{Call, Credential, Error, Response, Result, signature};
 
-use crate::stage::{Exchange, Next, Stage};
+use crate::stage::{Exchange, Next, Stage, Target};
 
 pub(crate) struct Authenticate;
 
@@ -13,6 +13,18 @@ impl Stage for Authenticate {
             return Err(Credential::malformed(call, fault));
         }
         exchange.body = signature::authenticate(call, std::mem::take(&mut exchange.body)).await?;
+        if matches!(exchange.target, Some(Target::Admin(_))) {
+            check_admin(call)?;
+        }
         next.run(exchange).await
     }
+}
+
+/// With signatures checked, an admin route that changes state needs a root's.
+fn check_admin(call: &Call) -> Result<()> {
+    let is_root = call.caller().is_root() && call.caller().session_key().is_none();
+    if call.world().validates_signatures && !call.method().is_safe() && !is_root {
+        return Err(Error::access_denied(call.protocol(), "This route needs the signature of an account's root."));
+    }
+    Ok(())
 }

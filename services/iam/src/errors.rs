@@ -2,6 +2,7 @@
 
 use growler_policy::PolicyError;
 use growler_protocol::Error;
+use growler_protocol::model::{Rule, Violation};
 
 pub(crate) fn no_such_entity(message: String) -> Error {
     Error::new(404, "NoSuchEntity", message)
@@ -39,6 +40,20 @@ pub(crate) fn unreadable_policy(error: PolicyError) -> Error {
         }
         _ => malformed_policy(error.to_string()),
     }
+}
+
+/// Names the character that makes a policy document unacceptable, since it may be an invisible one.
+pub(crate) fn stray_character(violation: &Violation) -> Option<Error> {
+    let is_about_text = violation.shape == "policyDocumentType" && matches!(violation.rule, Rule::Pattern(_));
+    let text = violation.value.as_ref().filter(|_| is_about_text)?;
+    let found = match text.chars().find(|symbol| !matches!(symbol, '\t' | '\n' | '\r' | ' '..='\u{ff}'))? {
+        '\u{feff}' => "a byte-order mark".to_owned(),
+        symbol => format!("U+{:04X}", u32::from(symbol)),
+    };
+    Some(validation(format!(
+        "The specified value for {} is invalid. It must contain only printable ASCII characters. (It holds {found}.)",
+        violation.path
+    )))
 }
 
 /// One of AWS's default quotas.

@@ -15,7 +15,8 @@ use std::sync::Arc;
 pub use access::{Credentials, Origin, Session, TrustingRole};
 use access::{Guard, Keys};
 use async_trait::async_trait;
-use growler_protocol::{AdminRoute, Body, Call, Context, Descriptor, Dialect, Response, Result, Service};
+use growler_protocol::model::Violation;
+use growler_protocol::{Error, AdminRoute, Body, Call, Context, Descriptor, Dialect, Response, Result, Service};
 use growler_storage::{Store, Table};
 use http::Method;
 pub use records::Tags;
@@ -58,7 +59,11 @@ fn open(context: &mut Context<'_>) -> Arc<dyn Service> {
     iam
 }
 
-impl Dialect for Iam {}
+impl Dialect for Iam {
+    fn invalid(&self, call: &Call, violations: Vec<Violation>) -> Option<Error> {
+        violations.iter().find_map(errors::stray_character).or_else(|| call.protocol().invalid(&violations))
+    }
+}
 
 #[async_trait]
 impl Service for Iam {

@@ -49,7 +49,7 @@ impl Resource {
 
     /// As a policy writes it. A key's own `*`, `?` and `$` must stay text.
     fn pattern(&self) -> String {
-        let escape = |symbol| if "*?$".contains(symbol) { format!("${{{symbol}}}") } else { symbol.to_string() };
+        let escape = |symbol: char| if "*?$".contains(symbol) { format!("${{{symbol}}}") } else { symbol.to_string() };
         let text = if is_object(&self.text) { self.text.chars().map(escape).collect() } else { self.text.clone() };
         if self.is_prefix { text + "*" } else { text }
     }

@@ -34,8 +34,8 @@ pub(super) fn trust(snapshot: &Snapshot, account: &str, text: &str) -> Result<Po
         _ => unreadable_policy(error),
     })?;
     TRUST_SIZE.allow(size(&policy))?;
-    let mut actions = policy.statements().iter().flat_map(Statement::actions);
-    if !actions.all(|action| action.to_ascii_lowercase().starts_with("sts:")) {
+    let is_of_sts = |action: &str| action.to_ascii_lowercase().starts_with("sts:");
+    if !policy.statements().iter().flat_map(Statement::actions).all(is_of_sts) {
         return Err(malformed_policy("AssumeRole policy may only specify STS AssumeRole actions."));
     }
     if let Some(arn) = unknown_principal(snapshot, account, &policy) {
