@@ -3,6 +3,7 @@
 mod client;
 mod env;
 mod health;
+mod policy;
 mod serve;
 mod state;
 
@@ -31,6 +32,8 @@ struct Cli {
 enum Command {
     /// Print the settings in force, and where each came from
     Config,
+    /// Print the policy that allows just the calls that a principal has made
+    Policy(policy::Options),
     /// Print the exports that point AWS tools at the server
     Env(env::Options),
     /// Check that the server is running; exits with 1 if it is not
@@ -100,6 +103,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     let settings = load_settings(cli.flags.into_sources())?;
     match cli.command {
         None => serve::run(&settings),
+        Some(Command::Policy(options)) => policy::run(&settings, options),
         Some(Command::Config) => print_settings(&settings),
         Some(Command::Env(options)) => env::run(&settings, options),
         Some(Command::State(command)) => state::run(&settings, command),

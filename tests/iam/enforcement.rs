@@ -1,6 +1,6 @@
 //! Who a key is, what they may do, and what they are told.
 
-use growler_testkit::{Server, encode};
+use growler_testkit::{Server, command, encode};
 use serde_json::json;
 
 use crate::{ACCOUNT, ADMINISTRATOR, DENIED, ENFORCED, OTHER, allow, guarded, managed_policy, user, whoami};
@@ -34,7 +34,11 @@ fn groups_grant_and_a_boundary_limits() {
     let boundary = managed_policy(&iam, "limit", allow("iam:ListUsers", "*"));
     iam.query("PutUserPermissionsBoundary", &[ANA, ("PermissionsBoundary", &boundary)]).ok();
     ana.query("ListUsers", &[]).ok();
-    assert!(ana.query("ListRoles", &[]).message().ends_with("because no permissions boundary allows the iam:ListRoles action"));
+    assert!(
+        ana.query("ListRoles", &[])
+            .message()
+            .ends_with("because no permissions boundary allows the iam:ListRoles action")
+    );
     iam.query("DeleteUserPermissionsBoundary", &[ANA]).ok();
     ana.query("ListRoles", &[]).ok();
 }
@@ -57,7 +61,8 @@ fn global_keys_describe_the_caller_and_the_request() {
         ("Null", "aws:TokenIssueTime", "true", true),
     ];
     for (number, (operator, key, value, holds)) in cases.into_iter().enumerate() {
-        let statement = json!({"Effect": "Allow", "Action": "*", "Resource": "*", "Condition": {operator: {key: value}}});
+        let statement =
+            json!({"Effect": "Allow", "Action": "*", "Resource": "*", "Condition": {operator: {key: value}}});
         let outcome = user(&iam, &format!("u{number}"), &[statement]).query("ListRoles", &[]).outcome();
         assert_eq!(outcome, if holds { "200" } else { DENIED }, "{key}");
     }
@@ -86,7 +91,8 @@ fn without_the_switches_calls_pass_and_are_recorded() {
     let server = Server::start();
     let iam = server.client("iam");
     let (ana, arn) = (user(&iam, "ana", &[]), format!("arn:aws:iam::{ACCOUNT}:user/ana"));
-    let recorded = |arn: &str| iam.unsigned().request("GET", &format!("/_floci/iam/policy?principal={}", encode(arn))).send();
+    let recorded =
+        |arn: &str| iam.unsigned().request("GET", &format!("/_floci/iam/policy?principal={}", encode(arn))).send();
     assert_eq!(recorded(&arn).json()["Statement"], json!([]));
     for operation in ["ListRoles", "GetUser", "ListGroups", "ListRoles"] {
         ana.query(operation, &[]).ok();
@@ -96,6 +102,9 @@ fn without_the_switches_calls_pass_and_are_recorded() {
         {"Effect": "Allow", "Action": ["iam:GetUser"], "Resource": [arn]},
     ]);
     assert_eq!(recorded(&arn).json()["Statement"], expected);
+    let printed =
+        command().args(["policy", &arn, "--endpoint-url", &format!("http://{}", server.address())]).output().unwrap();
+    assert_eq!(serde_json::from_slice::<serde_json::Value>(&printed.stdout).unwrap()["Statement"], expected);
     assert_eq!(recorded(&format!("{arn}2")).outcome(), "404 NoSuchEntity");
     assert_eq!(recorded("ana").outcome(), "400 ValidationError");
 }

@@ -47,14 +47,16 @@ fn user(iam: &Client, name: &str, statements: &[Value]) -> Client {
     let named = ("UserName", name);
     iam.query("CreateUser", &[named]).ok();
     if !statements.is_empty() {
-        iam.query("PutUserPolicy", &[named, ("PolicyName", "own"), ("PolicyDocument", &document(json!(statements)))]).ok();
+        iam.query("PutUserPolicy", &[named, ("PolicyName", "own"), ("PolicyDocument", &document(json!(statements)))])
+            .ok();
     }
     holder(iam, iam.query("CreateAccessKey", &[named]))
 }
 
 /// Creates a role that may do everything, and returns its ARN.
 fn role(iam: &Client, name: &str, trust: Value) -> String {
-    let arn = iam.query("CreateRole", &[("RoleName", name), ("AssumeRolePolicyDocument", &document(trust))]).ok().xml("Arn");
+    let arn =
+        iam.query("CreateRole", &[("RoleName", name), ("AssumeRolePolicyDocument", &document(trust))]).ok().xml("Arn");
     iam.query("AttachRolePolicy", &[("RoleName", name), ("PolicyArn", ADMINISTRATOR)]).ok();
     arn
 }

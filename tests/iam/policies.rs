@@ -52,7 +52,8 @@ fn the_default_version_is_the_one_in_force() {
     let (ana, arn) = (user(&iam, "ana", &[]), managed_policy(&iam, "p", allow("iam:ListRoles", "*")));
     let (named, next) = (("PolicyArn", arn.as_str()), document(allow("iam:ListUsers", "*")));
     iam.query("AttachUserPolicy", &[ANA, named]).ok();
-    let outcomes: Vec<_> = (0..5).map(|_| iam.query("CreatePolicyVersion", &[named, ("PolicyDocument", &next)]).outcome()).collect();
+    let outcomes: Vec<_> =
+        (0..5).map(|_| iam.query("CreatePolicyVersion", &[named, ("PolicyDocument", &next)]).outcome()).collect();
     assert_eq!(outcomes[3..], ["200", "409 LimitExceeded"]);
     assert_eq!(ana.query("ListUsers", &[]).outcome(), DENIED);
     iam.query("SetDefaultPolicyVersion", &[named, ("VersionId", "v2")]).ok();
@@ -83,7 +84,11 @@ fn an_aws_policy_that_is_not_shipped_attaches_and_grants_nothing() {
     assert_eq!(ana.query("CreateUser", &[("UserName", "x")]).outcome(), DENIED);
     let missing = format!("arn:aws:iam::{ACCOUNT}:policy/missing");
     assert_eq!(iam.query("AttachUserPolicy", &[ANA, ("PolicyArn", &missing)]).outcome(), "404 NoSuchEntity");
-    assert!(iam.query("ListPolicies", &[("Scope", "AWS")]).xml_all("PolicyName").contains(&"AmazonS3TablesFullAccess".into()));
+    assert!(
+        iam.query("ListPolicies", &[("Scope", "AWS")])
+            .xml_all("PolicyName")
+            .contains(&"AmazonS3TablesFullAccess".into())
+    );
 }
 
 #[test]
@@ -104,13 +109,27 @@ fn the_simulator_decides_as_the_server_would() {
         ("ContextEntries.member.1.ContextKeyValues.member.1", "10.1.1.1"),
     ];
     let reply = iam.query("SimulatePrincipalPolicy", &asked);
-    assert_eq!((reply.xml_all("EvalDecision").join(" "), reply.xml("SourcePolicyId")), ("allowed explicitDeny".into(), "user_ana_own".into()));
+    assert_eq!(
+        (reply.xml_all("EvalDecision").join(" "), reply.xml("SourcePolicyId")),
+        ("allowed explicitDeny".into(), "user_ana_own".into())
+    );
     let reply = iam.query("SimulatePrincipalPolicy", &asked[..4]);
-    assert_eq!([reply.xml("EvalDecision"), reply.xml("MissingContextValues")], ["implicitDeny", "<member>aws:SourceIp</member>"]);
-    assert_eq!(iam.query("GetContextKeysForPrincipalPolicy", &asked[..1]).xml_all("member"), ["aws:SourceIp", "aws:username"]);
+    assert_eq!(
+        [reply.xml("EvalDecision"), reply.xml("MissingContextValues")],
+        ["implicitDeny", "<member>aws:SourceIp</member>"]
+    );
+    assert_eq!(
+        iam.query("GetContextKeysForPrincipalPolicy", &asked[..1]).xml_all("member"),
+        ["aws:SourceIp", "aws:username"]
+    );
 
     let (all, reads) = (document(allow("*", "*")), document(allow("s3:Get*", "*")));
-    let given = [("PolicyInputList.member.1", &*all), ("PermissionsBoundaryPolicyInputList.member.1", &reads), asked[1], asked[2]];
+    let given = [
+        ("PolicyInputList.member.1", &*all),
+        ("PermissionsBoundaryPolicyInputList.member.1", &reads),
+        asked[1],
+        asked[2],
+    ];
     let reply = iam.query("SimulateCustomPolicy", &given);
     assert_eq!(reply.xml_all("EvalDecision"), ["allowed", "implicitDeny"]);
     assert_eq!(reply.xml_all("AllowedByPermissionsBoundary"), ["true", "false"]);

@@ -6,7 +6,9 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use growler_testkit::Server;
 use serde_json::json;
 
-use crate::{ACCOUNT, ADMINISTRATOR, DENIED, OTHER, allow, assume, document, guarded, holder, role, trusting, user, whoami};
+use crate::{
+    ACCOUNT, ADMINISTRATOR, DENIED, OTHER, allow, assume, document, guarded, holder, role, trusting, user, whoami,
+};
 
 #[test]
 fn a_role_in_another_account_needs_trust_permission_and_the_external_id() {
@@ -17,7 +19,9 @@ fn a_role_in_another_account_needs_trust_permission_and_the_external_id() {
     let ana = user(&iam, "ana", &[allow("sts:AssumeRole", &arn)]);
     assert_eq!(assume(&user(&iam, "bob", &[]), &arn, &id).outcome(), DENIED);
     assert_eq!(assume(&iam.in_account("222222222222"), &arn, &id).outcome(), DENIED);
-    let expected = format!("User: arn:aws:iam::{ACCOUNT}:user/ana is not authorized to perform: sts:AssumeRole on resource: {arn}");
+    let expected = format!(
+        "User: arn:aws:iam::{ACCOUNT}:user/ana is not authorized to perform: sts:AssumeRole on resource: {arn}"
+    );
     assert_eq!(assume(&ana, &arn, &[]).message(), expected);
     let job = holder(&iam, assume(&ana, &arn, &id));
     assert_eq!(whoami(&job).xml("Arn"), format!("arn:aws:sts::{OTHER}:assumed-role/etl/job"));
@@ -37,8 +41,11 @@ fn a_session_policy_narrows_the_role() {
     let arn = role(&iam, "etl", trusting(ACCOUNT));
     let job = holder(&iam, assume(&iam, &arn, &[("Policy", &document(allow("iam:ListRoles", "*")))]));
     job.query("ListRoles", &[]).ok();
-    assert!(job.query("ListUsers", &[]).message().ends_with("because no session policy allows the iam:ListUsers action"));
-    let reader = holder(&iam, assume(&iam, &arn, &[("PolicyArns.member.1.arn", "arn:aws:iam::aws:policy/IAMReadOnlyAccess")]));
+    assert!(
+        job.query("ListUsers", &[]).message().ends_with("because no session policy allows the iam:ListUsers action")
+    );
+    let reader =
+        holder(&iam, assume(&iam, &arn, &[("PolicyArns.member.1.arn", "arn:aws:iam::aws:policy/IAMReadOnlyAccess")]));
     reader.query("ListUsers", &[]).ok();
     assert_eq!(reader.query("CreateUser", &[("UserName", "x")]).outcome(), DENIED);
     assert_eq!(assume(&iam, &arn, &[("Policy", "{}")]).outcome(), "400 MalformedPolicyDocument");
@@ -101,7 +108,9 @@ fn a_session_token_stands_for_its_user() {
 fn a_federated_user_has_only_what_its_policy_grants() {
     let (server, _) = guarded();
     let (sts, policy) = (server.client("sts"), document(allow("s3tables:List*", "*")));
-    for (given, outcome) in [(&[("Name", "bob"), ("Policy", &policy)][..], "200"), (&[("Name", "bob")], "403 AccessDeniedException")] {
+    for (given, outcome) in
+        [(&[("Name", "bob"), ("Policy", &policy)][..], "200"), (&[("Name", "bob")], "403 AccessDeniedException")]
+    {
         let bob = holder(&sts, sts.query("GetFederationToken", given));
         assert_eq!(whoami(&bob).xml("Arn"), format!("arn:aws:sts::{ACCOUNT}:federated-user/bob"));
         assert_eq!(bob.for_service("s3tables").request("GET", "/buckets").send().outcome(), outcome);
@@ -111,7 +120,8 @@ fn a_federated_user_has_only_what_its_policy_grants() {
 #[test]
 fn a_web_identity_is_judged_by_its_claims() {
     let (server, iam) = guarded();
-    let created = iam.query("CreateOpenIDConnectProvider", &[("Url", "https://id.example"), ("ClientIDList.member.1", "sts")]);
+    let created =
+        iam.query("CreateOpenIDConnectProvider", &[("Url", "https://id.example"), ("ClientIDList.member.1", "sts")]);
     let trust = json!({"Effect": "Allow", "Principal": {"Federated": created.xml("OpenIDConnectProviderArn")},
         "Action": "sts:AssumeRoleWithWebIdentity", "Condition": {"StringLike": {"id.example:sub": "repo:lake:*"}}});
     let arn = role(&iam, "ci", trust);

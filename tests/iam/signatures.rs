@@ -18,7 +18,11 @@ fn send_raw(client: &Client, request: &str) -> Reply {
 
 #[test]
 fn only_known_keys_with_their_secrets_pass() {
-    let server = Server::with(&[SIGNED, ("FLOCI_AUTH_ROOT_ACCESS_KEY_ID", "AKIAROOT"), ("FLOCI_AUTH_ROOT_SECRET_ACCESS_KEY", "s")]);
+    let server = Server::with(&[
+        SIGNED,
+        ("FLOCI_AUTH_ROOT_ACCESS_KEY_ID", "AKIAROOT"),
+        ("FLOCI_AUTH_ROOT_SECRET_ACCESS_KEY", "s"),
+    ]);
     let client = server.client("iam");
     for (key, secret, outcome) in [
         ("AKIAROOT", "s", "200"),
@@ -59,7 +63,10 @@ fn a_changed_body_or_an_old_date_is_refused() {
     let head = request().head();
     send_raw(&sts, &format!("{head}{WHOAMI}")).ok();
     assert_eq!(send_raw(&sts, &format!("{head}{}", WHOAMI.to_uppercase())).outcome(), "403 SignatureDoesNotMatch");
-    assert_eq!(request().header("x-amz-content-sha256", &hash_of_other_text).send().outcome(), "403 SignatureDoesNotMatch");
+    assert_eq!(
+        request().header("x-amz-content-sha256", &hash_of_other_text).send().outcome(),
+        "403 SignatureDoesNotMatch"
+    );
 
     let year = head.split_once("x-amz-date: ").unwrap().1[..4].to_owned();
     let old = head.replace(&format!("date: {year}"), "date: 2000").replace(&format!("test/{year}"), "test/2000");

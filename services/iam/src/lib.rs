@@ -16,7 +16,7 @@ pub use access::{Credentials, Origin, Session, TrustingRole};
 use access::{Guard, Keys};
 use async_trait::async_trait;
 use growler_protocol::model::Violation;
-use growler_protocol::{Error, AdminRoute, Body, Call, Context, Descriptor, Dialect, Response, Result, Service};
+use growler_protocol::{AdminRoute, Body, Call, Context, Descriptor, Dialect, Error, Response, Result, Service};
 use growler_storage::{Store, Table};
 use http::Method;
 pub use records::Tags;

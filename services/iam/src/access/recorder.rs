@@ -100,7 +100,9 @@ impl Usage {
         let mut statements = BTreeMap::<_, Vec<_>>::new();
         for (action, resources) in &self.actions {
             let mut widened = BTreeSet::new();
-            resources.iter().for_each(|resource| add(&mut widened, self.widen(resource)));
+            for resource in resources {
+                add(&mut widened, self.widen(resource));
+            }
             statements.entry(widened).or_default().push(action);
         }
         let statement = |(resources, actions): (BTreeSet<Resource>, _)| {
