@@ -13,7 +13,7 @@ impl Stage for Authenticate {
             return Err(Credential::malformed(call, fault));
         }
         exchange.body = signature::authenticate(call, std::mem::take(&mut exchange.body)).await?;
-        if matches!(exchange.target, Some(Target::Admin(_))) {
+        if !matches!(exchange.target, Some(Target::Api(_))) {
             check_admin(call)?;
         }
         next.run(exchange).await
