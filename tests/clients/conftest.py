@@ -11,6 +11,8 @@ from support import ENDPOINT, KEY, REGION, SECRET, client, open_catalog, unique
 def pytest_addoption(parser):
     meaning = "whether the endpoint enforces policies and checks signatures"
     parser.addoption("--switches", choices=["off", "on"], default="off", help=meaning)
+    program = "what runs the Terraform tests (default: terraform with the switches off, tofu with them on)"
+    parser.addoption("--terraform", choices=["terraform", "tofu"], help=program)
 
 
 def switches_needed(test):
@@ -60,6 +62,11 @@ def start_growler(tmp_path_factory):
             return server
 
         yield start
+
+
+@pytest.fixture(scope="session")
+def terraform_program(pytestconfig):
+    return pytestconfig.getoption("terraform") or {"off": "terraform", "on": "tofu"}[pytestconfig.getoption("switches")]
 
 
 @pytest.fixture(scope="session")
