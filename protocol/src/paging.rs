@@ -8,6 +8,8 @@ use growler_storage::{Key, Record, Snapshot};
 use sha2::{Digest, Sha256};
 
 const SEAL_LEN: usize = 8;
+/// The AWS CLI would take a token that begins with a hyphen for an option.
+const FIRST_LETTER: char = 't';
 
 /// A token that this listing did not issue.
 #[derive(Debug, PartialEq, Eq)]
@@ -40,11 +42,15 @@ pub fn page<'a, R: Record, T>(
 
 /// Makes a token of `cursor` that only [`open`] with the same `listing` takes.
 pub fn seal(listing: &[u8], cursor: &[u8]) -> String {
-    BASE64_URL_SAFE_NO_PAD.encode([&checksum(listing, cursor)[..SEAL_LEN], cursor].concat())
+    format!(
+        "{FIRST_LETTER}{}",
+        BASE64_URL_SAFE_NO_PAD.encode([&checksum(listing, cursor)[..SEAL_LEN], cursor].concat())
+    )
 }
 
 pub fn open(listing: &[u8], token: &str) -> Result<Vec<u8>, BadToken> {
-    let sealed = BASE64_URL_SAFE_NO_PAD.decode(token).map_err(|_| BadToken)?;
+    let sealed =
+        BASE64_URL_SAFE_NO_PAD.decode(token.strip_prefix(FIRST_LETTER).ok_or(BadToken)?).map_err(|_| BadToken)?;
     let (seal, cursor) = sealed.split_at_checked(SEAL_LEN).ok_or(BadToken)?;
     (*seal == checksum(listing, cursor)[..SEAL_LEN]).then(|| cursor.to_vec()).ok_or(BadToken)
 }
