@@ -1,6 +1,7 @@
 //! The S3 Tables API on the wire: its shapes, and its errors to the letter.
 
 mod containers;
+mod iceberg;
 mod settings;
 mod tables;
 

@@ -64,12 +64,17 @@ impl Metadata {
 
     /// Stores the file at its [`location`](Self::location).
     pub async fn write(&self, files: &dyn Files) -> Result<()> {
-        let mut content = self.text.get().as_bytes().to_vec();
-        if self.location.ends_with(GZIP_SUFFIX) {
-            let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-            content = encoder.write_all(&content).and_then(|()| encoder.finish()).map_err(Error::storage)?;
+        files.write(key_of(files, &self.location)?, self.content()?).await
+    }
+
+    /// The bytes to store: the JSON, gzipped if the location says so.
+    pub fn content(&self) -> Result<Bytes> {
+        let json = self.text.get().as_bytes();
+        if !self.location.ends_with(GZIP_SUFFIX) {
+            return Ok(Bytes::copy_from_slice(json));
         }
-        files.write(key_of(files, &self.location)?, Bytes::from(content)).await
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+        encoder.write_all(json).and_then(|()| encoder.finish()).map(Bytes::from).map_err(Error::storage)
     }
 
     /// Removes the file, as the writer of a commit does when it loses the race.

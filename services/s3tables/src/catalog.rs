@@ -1,11 +1,14 @@
 //! Namespaces and tables as both the S3 Tables API and the Iceberg REST endpoint list and change them.
 
 use growler_protocol::paging::{self, Page};
-use growler_protocol::{Facts, Result, Timestamp};
+use growler_protocol::{Error, Facts, Result, Timestamp};
 use growler_storage::{Key, Record, Snapshot, Transaction};
+use http::StatusCode;
 
 use crate::address::{BucketAddress, TableAddress};
-use crate::errors::{bad_request, conflict, no_such_table, not_found, table_exists};
+use crate::errors::{
+    bad_request, forbidden, namespace_exists, namespace_not_empty, no_such_table, not_found, table_exists,
+};
 use crate::records::{BucketName, NameInBucket, NameInNamespace, Namespace, Table, Usage};
 use crate::{S3Tables, names};
 
@@ -48,13 +51,44 @@ impl Namespace {
     ) -> Result<()> {
         let (bucket_id, key) = (bucket.bucket(transaction)?.id.clone(), bucket.key().and(name));
         if transaction.contains::<Self>(&key) {
-            return Err(conflict("A namespace with an identical name already exists in the bucket."));
+            return Err(namespace_exists());
         }
         let id = uuid::Uuid::new_v4().to_string();
         transaction
             .put(&key, Self { name: name.to_owned(), id, bucket_id, created_at: now, created_by: by.to_owned() });
         Usage::change(transaction, bucket, |usage| usage.namespaces += 1)
     }
+}
+
+impl TableAddress<'_> {
+    /// The table that a caller may create here, not yet stored. `actions` are those on the table that the request's
+    /// optional members need, and `keys` their condition keys.
+    pub(crate) fn draft(
+        &self,
+        state: &Snapshot,
+        namespace: &str,
+        name: &str,
+        actions: &[&str],
+        keys: impl Fn(&mut Facts),
+    ) -> Result<Table> {
+        self.bucket.authorize(state, "s3tables:CreateTable", |facts| {
+            in_namespace(namespace)(facts);
+            keys(facts);
+        })?;
+        for action in actions {
+            self.authorize(state, action, &keys).map_err(|refusal| creation_refusal(action, refusal))?;
+        }
+        let BucketAddress { call, name: bucket, .. } = &self.bucket;
+        Ok(Table::new(bucket.bucket(state)?, bucket.namespace(state, namespace)?, name, call.account(), call.now()))
+    }
+}
+
+/// It is the warehouse that refuses a first metadata file, and AWS passes on no more than its two words.
+fn creation_refusal(action: &str, refusal: Error) -> Error {
+    if action != "s3tables:PutTableData" || refusal.status() != StatusCode::FORBIDDEN {
+        return refusal;
+    }
+    forbidden("Access Denied").with_hint(refusal.hint().unwrap_or(refusal.message()).to_owned())
 }
 
 impl S3Tables {
@@ -84,7 +118,7 @@ impl S3Tables {
             self.open_namespace(transaction, bucket, name, "s3tables:DeleteNamespace")?;
             let key = bucket.name.key().and(name);
             if transaction.scan::<NameInNamespace>(&key).next().is_some() {
-                return Err(bad_request("The namespace that you tried to delete is not empty."));
+                return Err(namespace_not_empty());
             }
             transaction.remove::<Namespace>(&key);
             Usage::change(transaction, &bucket.name, |usage| usage.namespaces -= 1)
@@ -162,7 +196,7 @@ impl S3Tables {
             address.bucket.name.namespace(transaction, namespace)?;
             let table = table.ok_or_else(no_such_table)?.clone();
             table.check_token(token)?;
-            table.remove(transaction)
+            table.delete(transaction)
         };
         self.store.write(remove).await
     }

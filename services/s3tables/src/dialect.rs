@@ -4,7 +4,7 @@ use growler_protocol::model::{Rule, Violation};
 use growler_protocol::{Call, Dialect, Error};
 
 use crate::S3Tables;
-use crate::errors::{bad_request, invalid_input, invalid_metadata};
+use crate::errors::{bad_request, invalid_input, invalid_limit, invalid_metadata};
 
 /// Shapes whose rules the handlers apply, since those depend on the operation or on lenient mode.
 const LEFT_TO_HANDLERS: [&str; 12] = [
@@ -57,9 +57,7 @@ fn judge(operation: &str, violation: &Violation) -> Verdict {
         (shape, _) if LEFT_TO_HANDLERS.contains(&shape) => Verdict::Accept,
         ("VersionToken", _) if operation != "UpdateTableMetadataLocation" => Verdict::Accept,
         ("ListTableBucketsLimit" | "ListNamespacesLimit" | "ListTablesLimit", Rule::MaxValue(_)) => Verdict::Accept,
-        ("ListTableBucketsLimit" | "ListNamespacesLimit" | "ListTablesLimit", _) => {
-            refuse("The specified limit is not valid. A limit should be a positive number")
-        }
+        ("ListTableBucketsLimit" | "ListNamespacesLimit" | "ListTablesLimit", _) => Verdict::Refuse(invalid_limit()),
         ("OpenTableFormat", _) => refuse("The specified open table format is not valid"),
         ("SSEAlgorithm", _) => refuse("The specified SSE algorithm is invalid."),
         ("StorageClass", _) if creates => refuse("The specified storage class is not valid."),

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use growler_lakehouse::ErrorKind;
 use growler_protocol::Error;
 
 pub(crate) fn bad_request(message: impl Into<Cow<'static, str>>) -> Error {
@@ -36,6 +37,18 @@ pub(crate) fn table_exists() -> Error {
     conflict("A table with an identical name already exists in the namespace.")
 }
 
+pub(crate) fn namespace_exists() -> Error {
+    conflict("A namespace with an identical name already exists in the bucket.")
+}
+
+pub(crate) fn namespace_not_empty() -> Error {
+    bad_request("The namespace that you tried to delete is not empty.")
+}
+
+pub(crate) fn invalid_limit() -> Error {
+    bad_request("The specified limit is not valid. A limit should be a positive number")
+}
+
 pub(crate) fn stale_token() -> Error {
     conflict("Provided version token does not match the table version token.")
 }
@@ -56,4 +69,21 @@ pub(crate) fn invalid_location() -> Error {
 
 pub(crate) fn multipart_namespace() -> Error {
     bad_request("Multipart namespaces are not supported.")
+}
+
+/// A file that is missing or damaged is a 400, as on AWS: the table exists, and a retry would not help.
+pub(crate) fn from_lakehouse(error: growler_lakehouse::Error) -> Error {
+    match error.kind() {
+        ErrorKind::Conflict => Error::new(409, "ConflictException", error.to_string()),
+        ErrorKind::Storage => Error::internal(error),
+        ErrorKind::Invalid | ErrorKind::Unsupported | ErrorKind::TooLarge => bad_request(error.to_string()),
+        ErrorKind::Missing | ErrorKind::Corrupt => bad_request(error.to_string())
+            .with_hint("put the file back, or point the table at a sound one with UpdateTableMetadataLocation"),
+    }
+}
+
+/// The same refusal under the code that another API has for it.
+pub(crate) fn recoded(error: &Error, code: &'static str) -> Error {
+    let recoded = Error::new(error.status().as_u16(), code, error.message().to_owned());
+    error.hint().into_iter().fold(recoded, |recoded, hint| recoded.with_hint(hint.to_owned()))
 }

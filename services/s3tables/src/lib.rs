@@ -7,21 +7,24 @@ mod dialect;
 mod errors;
 mod names;
 mod records;
+mod rest;
 mod strictness;
+mod warehouse;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use growler_protocol::{Body, Call, Context, Descriptor, Response, Result, Service};
+use growler_protocol::{Body, Call, Context, Descriptor, Protocol, Response, Result, Service};
 use growler_storage::Store;
 use strictness::Strictness;
+use warehouse::Warehouses;
 
 growler_protocol::generated!(api, "s3tables");
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     name: "s3tables",
     models: &[&api::MODEL],
-    settings: &[strictness::LENIENT.declaration()],
+    settings: &[strictness::LENIENT.declaration(), warehouse::REJECTED_HEADERS.declaration()],
     tables: records::tables,
     open: |context| Arc::new(S3Tables::open(context)),
 };
@@ -29,17 +32,33 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
 struct S3Tables {
     store: Store,
     strictness: Strictness,
+    warehouses: Warehouses,
 }
 
 impl S3Tables {
     fn open(context: &Context<'_>) -> Self {
-        Self { store: context.store.clone(), strictness: Strictness::from_settings(context.settings) }
+        Self {
+            store: context.store.clone(),
+            strictness: Strictness::from_settings(context.settings),
+            warehouses: Warehouses::open(context),
+        }
     }
 }
 
 #[async_trait]
 impl Service for S3Tables {
     async fn serve(&self, call: &Call, body: Body) -> Result<Response> {
-        growler_protocol::serve(self, call, body).await
+        // What was claimed from S3 still has S3's protocol. Boxing keeps these two large futures out of the third.
+        if call.protocol() == Protocol::RestXml && !rest::is_addressed_unsigned(call) {
+            Box::pin(self.serve_warehouse(call, body)).await
+        } else if rest::is_addressed(call) {
+            Box::pin(self.serve_rest(call, body)).await
+        } else {
+            growler_protocol::serve(self, call, body).await
+        }
+    }
+
+    fn claims(&self, addressee: &str, call: &Call) -> bool {
+        addressee == growler_s3::DESCRIPTOR.name && (warehouse::is_addressed(call) || rest::is_addressed_unsigned(call))
     }
 }

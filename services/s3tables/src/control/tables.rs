@@ -1,7 +1,8 @@
 //! Tables, and commits by metadata location.
 
-use growler_protocol::{Call, Error, Facts, Result};
-use growler_storage::Transaction;
+use growler_lakehouse::TableDefinition;
+use growler_protocol::{Call, Result, wire};
+use serde_json::Value;
 
 use super::buckets::CUSTOMER;
 use super::{encryption, storage_class, tags};
@@ -9,10 +10,11 @@ use crate::address::{BucketAddress, TableAddress};
 use crate::api::{
     CreateTableRequest, CreateTableResponse, DeleteTableRequest, GetTableMetadataLocationRequest,
     GetTableMetadataLocationResponse, GetTableRequest, GetTableResponse, ListTablesRequest, ListTablesResponse,
-    RenameTableRequest, TableSummary, UpdateTableMetadataLocationRequest, UpdateTableMetadataLocationResponse,
+    RenameTableRequest, TableMetadata, TableSummary, UpdateTableMetadataLocationRequest,
+    UpdateTableMetadataLocationResponse,
 };
-use crate::catalog::{Listing, in_namespace};
-use crate::errors::{bad_request, invalid_location};
+use crate::catalog::Listing;
+use crate::errors::{bad_request, from_lakehouse, invalid_location, invalid_metadata};
 use crate::records::Table;
 use crate::{S3Tables, names};
 
@@ -25,38 +27,28 @@ impl S3Tables {
         let encryption = input.encryption_configuration.map(encryption::parse).transpose()?;
         let tags = input.tags.unwrap_or_default();
         tags::check(&tags)?;
-        if input.metadata.is_some() {
-            return Err(Error::not_implemented("CreateTable with metadata"));
+        let definition = input.metadata.as_ref().map(definition).transpose()?;
+
+        // The storage class has an action too, but denying it has no effect on AWS.
+        let needed = [
+            ("s3tables:PutTableEncryption", encryption.is_some()),
+            ("s3tables:TagResource", !tags.is_empty()),
+            ("s3tables:PutTableData", definition.is_some()),
+        ];
+        let actions: Vec<_> =
+            needed.into_iter().filter_map(|(action, is_needed)| is_needed.then_some(action)).collect();
+        let mut table = address.draft(&self.store.read(), &input.namespace, &input.name, &actions, |facts| {
+            encryption::keys(encryption.as_ref())(facts);
+            facts.request_tags(&tags);
+        })?;
+        table.encryption = encryption.unwrap_or(table.encryption);
+        table.storage_class = input.storage_class_configuration.map_or(table.storage_class, storage_class::parse);
+        table.tags = tags;
+        match definition {
+            Some(definition) => table = self.add_table_with(table, definition).await?.table,
+            None => self.store.write(|transaction| table.clone().create(transaction)).await?,
         }
-
-        let create = |transaction: &mut Transaction| {
-            let keys = |facts: &mut Facts| {
-                encryption::keys(encryption.as_ref())(facts);
-                facts.request_tags(&tags);
-            };
-            address.bucket.authorize(transaction, "s3tables:CreateTable", |facts| {
-                in_namespace(&input.namespace)(facts);
-                keys(facts);
-            })?;
-            // The storage class has an action too, but denying it has no effect on AWS.
-            let needed =
-                [("s3tables:PutTableEncryption", encryption.is_some()), ("s3tables:TagResource", !tags.is_empty())];
-            for (action, _) in needed.iter().filter(|(_, is_needed)| *is_needed) {
-                address.authorize(transaction, action, keys)?;
-            }
-
-            let bucket = &address.bucket.name;
-            let namespace = bucket.namespace(transaction, &input.namespace)?;
-            let mut table = Table::new(bucket.bucket(transaction)?, namespace, &input.name, call.account(), call.now());
-            table.encryption = encryption.unwrap_or(table.encryption);
-            table.storage_class = input.storage_class_configuration.map_or(table.storage_class, storage_class::parse);
-            table.tags = tags;
-            let created =
-                CreateTableResponse { table_arn: table.arn.clone(), version_token: table.version_token().to_owned() };
-            table.insert(transaction)?;
-            Ok(created)
-        };
-        self.store.write(create).await
+        Ok(CreateTableResponse { version_token: table.version_token().to_owned(), table_arn: table.arn })
     }
 
     pub(crate) async fn get_table(&self, call: &Call, input: GetTableRequest) -> Result<GetTableResponse> {
@@ -139,6 +131,11 @@ impl S3Tables {
         };
         self.change_table(&address, commit).await
     }
+}
+
+fn definition(metadata: &TableMetadata) -> Result<TableDefinition> {
+    let as_sent: Value = serde_json::from_str(&wire::json::to_string(metadata)).map_err(|_| invalid_metadata())?;
+    TableDefinition::from_s3tables(&as_sent["iceberg"]).map_err(from_lakehouse)
 }
 
 fn description(table: &Table) -> GetTableResponse {

@@ -12,12 +12,13 @@ pub(crate) use settings::{
 pub(crate) use table::{NameInBucket, NameInNamespace, Table};
 
 pub(crate) fn tables() -> Vec<Declared> {
-    vec![
+    let own = [
         Declared::of::<Bucket>(),
         Declared::of::<Usage>(),
         Declared::of::<Namespace>(),
         Declared::of::<Table>(),
         Declared::of::<NameInNamespace>(),
         Declared::of::<NameInBucket>(),
-    ]
+    ];
+    [own.to_vec(), growler_s3::Engine::tables()].concat()
 }

@@ -2,6 +2,7 @@
 
 use growler_policy::Policy;
 use growler_protocol::{Result, Timestamp};
+use growler_s3::Engine;
 use growler_storage::{Key, Record, Snapshot, Transaction};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -9,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::{
     Bucket, BucketName, Compaction, Encryption, Namespace, Replication, SnapshotManagement, StorageClass, Tags, Usage,
 };
-use crate::errors::{no_such_table, stale_token, table_exists};
+use crate::errors::{no_such_namespace, no_such_table, stale_token, table_exists};
 
 /// How much of a table's id begins its warehouse's name.
 const ID_IN_WAREHOUSE: usize = 19;
@@ -66,7 +67,7 @@ impl Record for NameInBucket {
 }
 
 impl Table {
-    /// A table without metadata that has its bucket's settings. It is not stored until [`Self::insert`].
+    /// A table without metadata that has its bucket's settings. It is not stored until [`Self::create`].
     pub(crate) fn new(bucket: &Bucket, namespace: &Namespace, name: &str, created_by: &str, now: Timestamp) -> Self {
         let id = uuid::Uuid::new_v4().to_string();
         let filler: String =
@@ -110,6 +111,25 @@ impl Table {
         Self::by_id(state, id)
     }
 
+    pub(crate) fn is_warehouse_name(bucket: &str) -> bool {
+        bucket.strip_suffix(WAREHOUSE_SUFFIX).is_some_and(|start| start.len() == ID_IN_WAREHOUSE + WAREHOUSE_FILLER)
+    }
+
+    pub(crate) fn by_warehouse<'s>(state: &'s Snapshot, bucket: &str) -> Option<&'s Self> {
+        let ids = Key::ALL.starting_with(bucket.get(..ID_IN_WAREHOUSE)?);
+        state.values::<Self>(&ids).find(|table| table.warehouse() == bucket)
+    }
+
+    /// The name of the bucket at `warehouse_location`.
+    pub(crate) fn warehouse(&self) -> &str {
+        self.warehouse_location.trim_start_matches("s3://")
+    }
+
+    /// The key of the current metadata file, if there is one and it is in the warehouse.
+    pub(crate) fn metadata_key(&self) -> Option<&str> {
+        self.metadata_location()?.strip_prefix(&self.warehouse_location)?.strip_prefix('/')
+    }
+
     pub(crate) fn metadata_location(&self) -> Option<&str> {
         self.metadata_location.as_deref()
     }
@@ -132,6 +152,22 @@ impl Table {
     /// Advances `modified_at`, also for a call that arrived before the last change and lost the race to it.
     pub(crate) fn touch(&mut self, now: Timestamp) {
         self.modified_at = now.max(self.modified_at + std::time::Duration::from_micros(1));
+    }
+
+    /// Stores a new table, with an empty warehouse. The table may have been made from an earlier snapshot.
+    pub(crate) fn create(self, transaction: &mut Transaction) -> Result<()> {
+        if self.bucket.namespace(transaction, &self.namespace)?.id != self.namespace_id {
+            return Err(no_such_namespace());
+        }
+        let BucketName { account, region, .. } = &self.bucket;
+        Engine::create_bucket(transaction, self.warehouse(), account, region, self.created_at);
+        self.insert(transaction)
+    }
+
+    /// Removes the table for good, with its warehouse.
+    pub(crate) fn delete(&self, transaction: &mut Transaction) -> Result<()> {
+        Engine::remove_bucket(transaction, self.warehouse());
+        self.remove(transaction)
     }
 
     /// Stores a table under a name that it did not have.

@@ -1,0 +1,124 @@
+//! Tables, and commits by requirements and updates.
+
+use growler_lakehouse::{Commit, Metadata, TableDefinition};
+use growler_protocol::{Response, Result, wire};
+use http::StatusCode;
+use http::header::ETAG;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::errors::{chosen_location, purge_needed, stage_create};
+use super::namespaces::only_level;
+use super::{listing, no_content, page_reply};
+use crate::address::{BucketAddress, TableAddress};
+use crate::errors::{from_lakehouse, invalid_input};
+use crate::records::Table;
+use crate::warehouse::Version;
+use crate::{S3Tables, names};
+
+#[derive(Deserialize)]
+pub(super) struct RenameTableRequest {
+    source: Identifier,
+    destination: Identifier,
+}
+
+#[derive(Deserialize)]
+struct Identifier {
+    namespace: Vec<String>,
+    name: String,
+}
+
+/// The members of CreateTableRequest that are the catalog's concern. The rest define the table.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Placement {
+    name: String,
+    location: Option<String>,
+    stage_create: Option<bool>,
+}
+
+impl S3Tables {
+    pub(super) fn rest_list_tables(&self, bucket: &BucketAddress<'_>, namespace: &str) -> Result<Response> {
+        let state = self.store.read();
+        let page = self.tables(&state, bucket, Some(namespace), listing(bucket.call)?)?;
+        page_reply("identifiers", page, |table| json!({"name": table.name, "namespace": [table.namespace]}))
+    }
+
+    pub(super) async fn rest_create_table(
+        &self,
+        bucket: BucketAddress<'_>,
+        namespace: &str,
+        request: Value,
+    ) -> Result<Response> {
+        let Placement { name, location, stage_create: is_staged } =
+            Placement::deserialize(&request).map_err(|_| invalid_input())?;
+        if is_staged == Some(true) {
+            return Err(stage_create());
+        }
+        if location.is_some_and(|location| !location.is_empty()) {
+            return Err(chosen_location());
+        }
+        names::check_new_table(&name, self.strictness)?;
+        let address = bucket.table(namespace, &name, self.strictness)?;
+        let definition = TableDefinition::from_rest(&request).map_err(from_lakehouse)?;
+        let table = address.draft(&self.store.read(), namespace, &name, &["s3tables:PutTableData"], |_| {})?;
+        let Version { table, metadata } = self.add_table_with(table, definition).await?;
+        Ok(loaded(&table, &metadata))
+    }
+
+    pub(super) async fn load_table(&self, address: &TableAddress<'_>) -> Result<Response> {
+        let state = self.store.read();
+        address.authorize(&state, "s3tables:GetTableMetadataLocation", |_| {})?;
+        let table = address.open(&state, "s3tables:GetTableData")?;
+        Ok(loaded(table, &*self.metadata_of(table).await?))
+    }
+
+    pub(super) fn table_exists(&self, address: &TableAddress<'_>) -> Result<Response> {
+        address.open(&self.store.read(), "s3tables:GetTable").map(|_| no_content())
+    }
+
+    pub(super) async fn update_table(&self, address: &TableAddress<'_>, request: Value) -> Result<Response> {
+        let commit = Commit::from_rest(&request).map_err(from_lakehouse)?;
+        let id = {
+            let state = self.store.read();
+            for action in ["s3tables:UpdateTableMetadataLocation", "s3tables:PutTableData"] {
+                address.authorize(&state, action, |_| {})?;
+            }
+            address.open(&state, "s3tables:GetTableData")?.id.clone()
+        };
+        let Version { table, metadata } = self.commit(&id, commit, address.bucket.call.now()).await?;
+        Ok(metadata_reply(&table, &metadata, ""))
+    }
+
+    pub(super) async fn drop_table(&self, bucket: BucketAddress<'_>, namespace: &str, name: &str) -> Result<Response> {
+        if !bucket.call.query("purgeRequested").is_some_and(|purge| purge.eq_ignore_ascii_case("true")) {
+            return Err(purge_needed());
+        }
+        self.remove_table(&bucket.table(namespace, name, self.strictness)?, namespace, None).await?;
+        Ok(no_content())
+    }
+
+    pub(super) async fn rest_rename_table(
+        &self,
+        bucket: BucketAddress<'_>,
+        RenameTableRequest { source, destination }: RenameTableRequest,
+    ) -> Result<Response> {
+        let address = bucket.table(only_level(&source.namespace)?, &source.name, self.strictness)?;
+        self.move_table(&address, Some(only_level(&destination.namespace)?), Some(&destination.name), None).await?;
+        Ok(no_content())
+    }
+}
+
+fn loaded(table: &Table, metadata: &Metadata) -> Response {
+    let config = json!({"tableBucketId": table.bucket_id, "namespaceId": table.namespace_id, "tableId": table.id});
+    metadata_reply(table, metadata, &format!(r#""config":{config},"#))
+}
+
+/// The file goes out as it is stored, in one copy. `members` come before it, each with its comma.
+fn metadata_reply(table: &Table, metadata: &Metadata, members: &str) -> Response {
+    let location = Value::from(metadata.location()).to_string();
+    let body = ["{", members, r#""metadata":"#, metadata.json().get(), r#","metadata-location":"#, &location, "}"];
+    let mut response = wire::response(StatusCode::OK, "application/json", body.concat());
+    response.headers_mut().insert(ETAG, wire::header_value(table.version_token().to_owned()));
+    response
+}
