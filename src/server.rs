@@ -39,7 +39,7 @@ impl Running {
         let gateway = Gateway::new(settings, &world, &folder)?;
 
         let services = open_services(settings, &world, &storage);
-        let state = State::new(world, storage, services.clone(), gateway.gate());
+        let state = State::new(world, storage, services.clone(), &gateway);
         let admin = Arc::new(Admin::new(state.clone(), hooks));
         let directory = Directory { services, fallback: FALLBACK.name, admin };
         let stop = CancellationToken::new();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use growler_gateway::{Gate, Mounted};
+use growler_gateway::{Faults, Gate, Gateway, Mounted, RequestLog};
 use growler_protocol::{Error, Result, World};
 use growler_storage::Storage;
 use tokio::sync::Mutex;
@@ -12,6 +12,8 @@ pub(crate) struct State {
     pub(crate) world: Arc<World>,
     pub(crate) storage: Arc<Storage>,
     pub(crate) services: Vec<Mounted>,
+    pub(crate) faults: Faults,
+    pub(crate) requests: RequestLog,
     gate: Gate,
     /// The services' background work. Whoever holds the lock may stop it.
     jobs: Mutex<JoinSet<()>>,
@@ -19,16 +21,24 @@ pub(crate) struct State {
 
 impl State {
     /// Starts the services' background work.
-    pub(crate) fn new(world: Arc<World>, storage: Arc<Storage>, services: Vec<Mounted>, gate: Gate) -> Arc<Self> {
+    pub(crate) fn new(
+        world: Arc<World>,
+        storage: Arc<Storage>,
+        services: Vec<Mounted>,
+        gateway: &Gateway,
+    ) -> Arc<Self> {
         let jobs = Mutex::new(start_jobs(&services));
-        Arc::new(Self { world, storage, services, gate, jobs })
+        let (faults, requests, gate) = (gateway.faults(), gateway.requests(), gateway.gate());
+        Arc::new(Self { world, storage, services, faults, requests, gate, jobs })
     }
 
-    /// Empties every service, and puts the clock back.
+    /// Empties every service, the fault rules and the request log, and puts the clock back.
     pub(crate) async fn reset(self: &Arc<Self>) -> Result<()> {
         self.alone(|state| async move {
             let emptied = state.storage.reset().await;
             state.world.clock.reset();
+            state.faults.clear();
+            state.requests.clear();
             state.forget_caches();
             Ok(emptied?)
         })

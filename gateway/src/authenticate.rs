@@ -2,6 +2,7 @@
 
 use growler_protocol::{Call, Credential, Error, Response, Result, signature};
 
+use crate::private;
 use crate::stage::{Exchange, Next, Stage, Target};
 
 pub(crate) struct Authenticate;
@@ -14,16 +15,18 @@ impl Stage for Authenticate {
         }
         exchange.body = signature::authenticate(call, std::mem::take(&mut exchange.body)).await?;
         if !matches!(exchange.target, Some(Target::Api(_))) {
+            private::keep_pages_out(call)?;
             check_admin(call)?;
         }
         next.run(exchange).await
     }
 }
 
-/// With signatures checked, an admin route that changes state needs a root's.
+/// With signatures checked, an admin route that changes state or shows data needs a root's.
 fn check_admin(call: &Call) -> Result<()> {
     let is_root = call.caller().is_root() && call.caller().session_key().is_none();
-    if call.world().validates_signatures && !call.method().is_safe() && !is_root {
+    let is_guarded = !call.method().is_safe() || private::holds_data(call);
+    if call.world().validates_signatures && is_guarded && !is_root {
         return Err(Error::access_denied(call.protocol(), "This route needs the signature of an account's root."));
     }
     Ok(())

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use growler_protocol::{Body, Call, Response, World};
 use http::{Request, Version};
 use http_body::Body as _;
@@ -19,6 +20,7 @@ use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
 use tower::BoxError;
 
+use crate::faults::NO_REPLY;
 use crate::limits::Limits;
 use crate::socket::{Activity, Socket, Working};
 use crate::stage::Exchange;
@@ -95,7 +97,7 @@ impl<A: Answer> Endpoint<A> {
             let call = Arc::new(Call::new(self.world.clone(), head, Some(peer)).with_tls(tls));
             let reply = (self.answer)(Exchange { call, body: request_body::wrap(body, expects, idle), target: None });
             let working = activity.work();
-            async move { reply.await.map(|response| until_sent(response, working)) }
+            reply.map(move |Ok(response)| deliver(response, working))
         });
 
         let builder = auto::Builder::new(TokioExecutor::new());
@@ -108,6 +110,14 @@ impl<A: Answer> Endpoint<A> {
         }
         connection.await
     }
+}
+
+fn deliver(response: Response, working: Working) -> Result<Response, &'static str> {
+    if response.status() == NO_REPLY {
+        working.sever();
+        return Err("a fault rule dropped it");
+    }
+    Ok(until_sent(response, working))
 }
 
 /// A reply of unknown length is still being made while it is sent, and may be silent for long.

@@ -130,7 +130,7 @@ async fn passes_preflight(service: &dyn Service, call: &Call, origin: &str) -> b
 }
 
 /// The origin of the page behind `call`, if there is a page and it is not growler's own.
-fn foreign_origin(call: &Call) -> Option<String> {
+pub(crate) fn foreign_origin(call: &Call) -> Option<String> {
     let headers = &call.head().headers;
     if let Some(origin) = headers.get(header::ORIGIN) {
         let origin = origin.to_str().unwrap_or(OPAQUE);
@@ -149,12 +149,12 @@ fn is_own(call: &Call, origin: &str) -> bool {
     same && is_private_name(&call.host().to_ascii_lowercase(), &call.world().hostname)
 }
 
-fn is_private_name(host: &str, hostname: &str) -> bool {
+pub(crate) fn is_private_name(host: &str, hostname: &str) -> bool {
     let is_under = |domain: &&str| host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
     !host.contains('.') || host.parse::<IpAddr>().is_ok() || LOCAL_DOMAINS.iter().chain([&hostname]).any(is_under)
 }
 
-fn is_link(call: &Call) -> bool {
+pub(crate) fn is_link(call: &Call) -> bool {
     call.header("sec-fetch-dest") == Some("document")
 }
 

@@ -6,11 +6,14 @@ mod connection;
 mod cors;
 mod directory;
 mod dispatch;
+mod faults;
 mod gate;
 mod limits;
 mod listener;
+mod private;
 mod report;
 mod request_body;
+mod request_log;
 mod route;
 mod socket;
 mod stage;
@@ -24,10 +27,12 @@ use std::sync::Arc;
 pub use client::{HttpClient, Unanswered};
 use connection::Endpoint;
 pub use directory::{Directory, Mounted};
+pub use faults::{Faults, RuleSpec};
 pub use gate::Gate;
 use growler_config::{Declaration, Settings};
 use growler_protocol::{Response, World};
 pub use listener::Listeners;
+pub use request_log::RequestLog;
 use stage::{Exchange, layer};
 pub use tls::TlsError;
 use tokio_rustls::TlsAcceptor;
@@ -49,6 +54,8 @@ pub static SETTINGS: &[&Declaration] = &[
 pub struct Gateway {
     world: Arc<World>,
     gate: Gate,
+    faults: Faults,
+    requests: RequestLog,
     limits: limits::Limits,
     tls: Option<TlsAcceptor>,
     upstream: Option<upstream::Upstream>,
@@ -61,6 +68,8 @@ impl Gateway {
         Ok(Self {
             world: world.clone(),
             gate: Gate::default(),
+            faults: Faults::default(),
+            requests: RequestLog::default(),
             limits: limits::Limits::from_settings(settings),
             tls: tls::acceptor(settings, &world.hostname, data_folder)?,
             upstream: settings.get(&upstream::URL).map(upstream::Upstream::new),
@@ -72,13 +81,21 @@ impl Gateway {
         self.gate.clone()
     }
 
+    pub fn faults(&self) -> Faults {
+        self.faults.clone()
+    }
+
+    pub fn requests(&self) -> RequestLog {
+        self.requests.clone()
+    }
+
     /// Answers requests until `stop` is cancelled, then lets those in flight finish.
     pub async fn serve(self, listeners: Listeners, directory: Directory, stop: CancellationToken) {
-        let Self { world, gate, limits, tls, upstream, allowed_origins } = self;
+        let Self { world, gate, faults, requests, limits, tls, upstream, allowed_origins } = self;
         let router = Arc::new(route::Router(directory));
         let stack = ServiceBuilder::new()
             // Outermost, so that every outcome gets a request id and a log line.
-            .layer(layer(report::Report))
+            .layer(layer(report::Report(requests)))
             .layer(layer(dispatch::CatchPanic))
             // Before routing, so that it guards the upstream too, and an allowed page can read every error.
             .layer(layer(cors::Cors { allowed: allowed_origins, router: router.clone() }))
@@ -87,7 +104,8 @@ impl Gateway {
             // Before authentication too, which reads the keys that a reset removes.
             .layer(layer(gate))
             .layer(layer(authenticate::Authenticate))
-            .service_fn(dispatch::dispatch);
+            // Last, so that a fault hits only a call that would have been served, and a reset can cut a delay short.
+            .service_fn(move |exchange| faults.around(exchange, dispatch::dispatch));
         let answer = move |exchange: Exchange| {
             let reply = stack.clone().oneshot(exchange);
             // `Report` has turned every error into a reply.

@@ -5,13 +5,14 @@ use std::time::Instant;
 use growler_protocol::{Call, Error, Response, Result, wire};
 
 use crate::stage::{Exchange, Next, Stage};
-use crate::upstream;
+use crate::{RequestLog, private, upstream};
 
-pub(crate) struct Report;
+pub(crate) struct Report(pub(crate) RequestLog);
 
 impl Stage for Report {
     async fn run(&self, exchange: Exchange, next: impl Next) -> Result<Response> {
         let (call, started) = (exchange.call.clone(), Instant::now());
+        let in_flight = self.0.begin(&call, started);
         let (mut response, error) = match next.run(exchange).await {
             Ok(mut response) => {
                 *response.status_mut() = call.trace().status.unwrap_or(response.status());
@@ -27,7 +28,11 @@ impl Stage for Report {
             headers.insert("x-amz-request-id", id.clone());
             headers.insert("x-amzn-requestid", id);
         }
-        log(&call, &response, error.as_ref(), started);
+        // An open console asks once a second.
+        if error.is_some() || !private::is_console_read(&call) {
+            log(&call, &response, error.as_ref(), started);
+        }
+        in_flight.finish(&response, error.as_ref());
         Ok(response)
     }
 }

@@ -10,7 +10,7 @@ use crate::directory::{Directory, Mounted};
 use crate::stage::{Exchange, Next, Stage, Target};
 use crate::upstream::Upstream;
 
-const ADMIN: &str = "admin";
+pub(crate) const ADMIN: &str = "admin";
 /// Where emulators keep the routes that look into one service.
 const SERVICE_ROUTES: &str = "/_aws/";
 /// The most that is read of an unsigned form to find its `Action`.

@@ -23,10 +23,18 @@ pub(crate) struct Activity {
     /// Bytes that arrive do not count, or a client could hold a connection by sending a head one letter at a time.
     has_written: AtomicBool,
     is_blocked: AtomicBool,
+    is_severed: AtomicBool,
 }
 
 /// While one exists, the client is waiting for us, and not we for the client.
 pub(crate) struct Working(Arc<Activity>);
+
+impl Working {
+    /// Makes the next write fail. An error alone would end only its own stream of an HTTP/2 connection.
+    pub(crate) fn sever(&self) {
+        self.0.is_severed.store(true, Relaxed);
+    }
+}
 
 impl Drop for Working {
     fn drop(&mut self) {
@@ -67,6 +75,9 @@ impl<S: AsyncWrite + Unpin> Socket<S> {
     }
 
     fn poll_send(&mut self, context: &mut Context<'_>, slices: &[IoSlice<'_>]) -> Poll<io::Result<usize>> {
+        if self.activity.is_severed.load(Relaxed) {
+            return Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into()));
+        }
         let begins_reply = slices.first().is_some_and(|slice| slice.starts_with(b"HTTP/1.1 "));
         if begins_reply && self.activity.owes_continue.swap(false, Relaxed) {
             self.unsent = CONTINUE;

@@ -15,6 +15,7 @@ pub(crate) struct Exchange {
     pub(crate) target: Option<Target>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Target {
     Api(Arc<dyn Service>),
     /// An admin route of an AWS service.

@@ -2,6 +2,7 @@
 
 mod archive;
 mod clock;
+mod faults;
 
 use std::sync::Arc;
 
@@ -29,6 +30,13 @@ static ROUTES: &[AdminRoute] = &[
     AdminRoute { method: Method::POST, path: "/_floci/state/save", operation: "SaveState" },
     AdminRoute { method: Method::POST, path: "/_floci/state/load", operation: "LoadState" },
     AdminRoute { method: Method::POST, path: "/_floci/clock", operation: "AdvanceClock" },
+    AdminRoute { method: Method::GET, path: "/_floci/requests", operation: "ListRequests" },
+    AdminRoute { method: Method::DELETE, path: "/_floci/requests", operation: "ClearRequests" },
+    AdminRoute { method: Method::GET, path: "/_floci/faults", operation: "ListFaults" },
+    AdminRoute { method: Method::POST, path: "/_floci/faults", operation: "AddFault" },
+    AdminRoute { method: Method::DELETE, path: "/_floci/faults", operation: "ClearFaults" },
+    AdminRoute { method: Method::DELETE, path: "/_floci/faults/*", operation: "RemoveFault" },
+    AdminRoute { method: Method::GET, path: "/_floci/ui/*", operation: "Console" },
 ];
 
 pub(crate) struct Admin {
@@ -60,8 +68,12 @@ impl Admin {
 
     async fn reset(&self) -> Result<Response> {
         self.state.reset().await?;
-        json_response(StatusCode::OK, &json!({"status": "OK"}))
+        done()
     }
+}
+
+fn done() -> Result<Response> {
+    json_response(StatusCode::OK, &json!({"status": "OK"}))
 }
 
 #[async_trait]
@@ -84,6 +96,18 @@ impl Service for Admin {
             "SaveState" => Ok(archive::save(&self.state)),
             "LoadState" => archive::load(&self.state, body).await,
             "AdvanceClock" => clock::advance(call, body).await,
+            "ListRequests" => json_response(StatusCode::OK, &self.state.requests.page(call.query_pairs())?),
+            "ClearRequests" => {
+                self.state.requests.clear();
+                done()
+            }
+            "ListFaults" => faults::list(&self.state.faults),
+            "AddFault" => faults::add(&self.state.faults, body).await,
+            "RemoveFault" => faults::remove(&self.state.faults, call),
+            "ClearFaults" => {
+                self.state.faults.clear();
+                done()
+            }
             other => Err(Error::not_implemented(other)),
         }
     }

@@ -32,6 +32,11 @@ def output(home, *command):
 
 PRINTS = {
     "quickstart.py": ["[('/', 16.0), ('/docs', 48.0)]"],
+    "unknown_commit.py": [
+        "unknown state: the commit is there, so no retry",
+        "unknown state: the commit is not there, so retry",
+        "ids: [1, 2]",
+    ],
     "with_duckdb.py": ["[(1, 30), (2, 50)]"],
     "with_polars.py": ["[('Lima', 45), ('Oslo', 40)]"],
     "with_pyiceberg.py": [

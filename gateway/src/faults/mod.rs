@@ -1,0 +1,164 @@
+//! Makes chosen calls fail, wait or lose their reply.
+//!
+//! Only a service can tell a call's operation and resource. So while there are rules, each call carries a tripwire,
+//! which its handler crosses when it asks for permission: after it has named both, and before it has done anything.
+
+mod rule;
+mod tape;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use futures_util::future::Either;
+use futures_util::{FutureExt, future::BoxFuture};
+use growler_protocol::{Call, Error, Response, Result, Tripwire};
+use parking_lot::Mutex;
+pub use rule::RuleSpec;
+use rule::{Effect, Fault, Moment, Rule};
+use serde_json::Value;
+use tape::Tape;
+
+use crate::stage::{Exchange, Target};
+
+/// Stands for a connection that is closed without a reply, as in nginx's logs. It is never sent.
+pub(crate) const NO_REPLY: u16 = 444;
+/// Names the rule that fired.
+pub(crate) const RULE_HEADER: &str = "x-floci-fault";
+const MOST_RULES: usize = 100;
+
+/// The fault rules of a server. Clones share them.
+#[derive(Clone, Default)]
+pub struct Faults(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    /// Whether any rule can still fire. Nothing else is touched while none can.
+    armed: AtomicBool,
+    book: Mutex<Book>,
+}
+
+#[derive(Default)]
+struct Book {
+    /// Oldest first.
+    rules: Vec<Rule>,
+    last_id: u64,
+}
+
+impl Faults {
+    /// Returns the rule as it is listed. `services` are the names that it may use.
+    pub fn add(&self, spec: RuleSpec, services: &[&str]) -> Result<Value> {
+        self.change(|book| {
+            let rule = Rule::new(book.last_id + 1, spec, services)?;
+            if book.rules.len() == MOST_RULES {
+                let full = || Error::new(409, "ConflictException", format!("There are {MOST_RULES} rules already."));
+                book.rules.remove(book.rules.iter().position(Rule::is_spent).ok_or_else(full)?);
+            }
+            let listed = rule.to_json();
+            book.last_id += 1;
+            book.rules.push(rule);
+            Ok(listed)
+        })
+    }
+
+    pub fn list(&self) -> Vec<Value> {
+        self.0.book.lock().rules.iter().map(Rule::to_json).collect()
+    }
+
+    /// Returns the rule, if there was one.
+    pub fn remove(&self, id: u64) -> Option<Value> {
+        self.change(|book| Some(book.rules.remove(book.rules.iter().position(|rule| rule.id() == id)?).to_json()))
+    }
+
+    pub fn clear(&self) {
+        self.change(|book| book.rules.clear());
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut Book) -> T) -> T {
+        let mut book = self.0.book.lock();
+        let outcome = change(&mut book);
+        self.0.armed.store(!book.rules.iter().all(Rule::is_spent), Ordering::Release);
+        outcome
+    }
+
+    /// Runs `serve` on a request, and does to it what the rules say. Admin routes are exempt.
+    pub(crate) fn around<F: Future<Output = Result<Response>> + Send + 'static>(
+        &self,
+        exchange: Exchange,
+        serve: fn(Exchange) -> F,
+    ) -> Either<F, BoxFuture<'static, Result<Response>>> {
+        if self.0.armed.load(Ordering::Acquire) && matches!(exchange.target, Some(Target::Api(_))) {
+            Either::Right(watch(self.clone(), exchange, serve).boxed())
+        } else {
+            Either::Left(serve(exchange))
+        }
+    }
+}
+
+/// One call's tripwire.
+struct Watch {
+    faults: Faults,
+    tape: Tape,
+    fault: OnceLock<Option<Arc<Fault>>>,
+}
+
+impl Watch {
+    /// Asks the rules once, however often the handler asks for permission.
+    fn fault(&self, call: &Call) -> Option<&Arc<Fault>> {
+        let draw = || {
+            let fault = self.faults.change(|book| book.rules.iter_mut().find_map(|rule| rule.fire(call)));
+            self.tape.stop();
+            fault.inspect(|fault| fault.mark(call))
+        };
+        self.fault.get_or_init(draw).as_ref()
+    }
+}
+
+impl Tripwire for Watch {
+    fn cross(&self, call: &Call) -> Result<()> {
+        match self.fault(call) {
+            // The handler may reword this or carry on without the permission. Its outcome is thrown away.
+            Some(fault) if fault.moment == Moment::Before => Err(Error::internal("a fault rule stopped it")),
+            _ => Ok(()),
+        }
+    }
+}
+
+async fn watch<F: Future<Output = Result<Response>>>(
+    faults: Faults,
+    Exchange { call, body, target }: Exchange,
+    serve: fn(Exchange) -> F,
+) -> Result<Response> {
+    let attempt = |body| serve(Exchange { call: call.clone(), body, target: target.clone() });
+    let (tape, body) = Tape::record(body);
+    let watch = Arc::new(Watch { faults, tape, fault: OnceLock::new() });
+    call.trace().tripwire = Some(watch.clone());
+    let outcome = attempt(body).await;
+    call.trace().tripwire = None;
+
+    // A call that is refused for its form never asks for permission, and meets the rules only now.
+    let crossed = watch.fault.get().is_some();
+    let Some(fault) = watch.fault(&call) else { return outcome };
+    match fault.effect {
+        Effect::Delay(span) => {
+            let stopped = crossed && fault.moment == Moment::Before;
+            let world = call.world();
+            world.closing.run_until_cancelled(world.clock.sleep_until(world.clock.now() + span)).await;
+            if !stopped {
+                return outcome;
+            }
+            forget_reply(&call, fault);
+            attempt(watch.tape.replay()).await
+        }
+        Effect::Fail(ref failure) => {
+            forget_reply(&call, fault);
+            Err(failure.error(call.protocol()).with_hint(fault.explain(&outcome)))
+        }
+    }
+}
+
+/// Nothing of a reply that is thrown away may show in the one that takes its place.
+fn forget_reply(call: &Call, fault: &Fault) {
+    call.trace().status = None;
+    call.trace().headers.clear();
+    fault.mark(call);
+}
