@@ -51,6 +51,7 @@ impl S3 {
                 .collect::<Result<Vec<_>>>()?;
             let data = assemble(&upload, &parts)?;
             check_claims(&input, &headers, &upload, &data)?;
+            check_checksums_are_listed(&upload, &mut listed)?;
             Upload::remove(transaction, &bucket.name, &upload.key, &upload.id);
             let draft = Draft { key: &upload.key, owner: upload.owner.clone(), attributes: upload.attributes.clone() };
             draft.store(call, transaction, &bucket, data, conditions).map(Some)
@@ -94,19 +95,24 @@ fn find_part<'s>(
     let is_named = |part: &&Part| {
         unquoted(&part.data.etag) == unquoted(&etag) && checksum.is_none_or(|given| *given == part.data.checksum.value)
     };
-    let part = found.filter(is_named).ok_or_else(|| {
+    found.filter(is_named).ok_or_else(|| {
         Code::InvalidPart
             .about("UploadId", &upload.id)
             .with_field("PartNumber", number.to_string())
             .with_field("ETag", unquoted(&etag))
-    })?;
-    match upload.checksum {
-        Some(Scheme { algorithm, scope: Scope::Composite }) if checksum.is_none() => Err(Code::InvalidRequest.because(format!(
+    })
+}
+
+/// A composite checksum is made only of checksums that the request repeats.
+fn check_checksums_are_listed(upload: &Upload, listed: &mut [api::CompletedPart]) -> Result<()> {
+    let Some(Scheme { algorithm, scope: Scope::Composite }) = upload.checksum else { return Ok(()) };
+    match listed.iter_mut().find_map(|part| part.part_number.filter(|_| member!(part, algorithm).is_none())) {
+        Some(number) => Err(Code::InvalidRequest.because(format!(
             "The upload was created using a {} checksum. The complete request must include the checksum for each part. \
              It was missing for part {number} in the request.",
             algorithm.name()
         ))),
-        _ => Ok(part),
+        None => Ok(()),
     }
 }
 

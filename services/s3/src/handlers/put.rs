@@ -91,7 +91,9 @@ impl S3 {
         }
 
         names::check_key(key)?;
-        if bucket.acls_are_on() || acl.reaches_beyond(owner) {
+        // With ACLs off, one that gives nobody but the bucket's owner anything is still taken.
+        let keeps_for_another = canned == Some("private") && access::writer(call) != owner;
+        if bucket.acls_are_on() || acl.reaches_beyond(owner) || keeps_for_another {
             acl::check_allowed(call, bucket, &acl)?;
         }
         let storage_class = headers.text("x-amz-storage-class").map(metadata::storage_class).transpose()?;

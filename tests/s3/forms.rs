@@ -1,0 +1,77 @@
+use std::fmt::Write;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use growler_testkit::Reply;
+use serde_json::{Value, json};
+
+use crate::support::{Lake, header};
+
+fn post(lake: &Lake, fields: &[(&str, &str)], file: &str) -> Reply {
+    let mut body = String::new();
+    for (name, value) in fields {
+        let _ = write!(body, "--edge\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n");
+    }
+    let _ = write!(
+        body,
+        "--edge\r\nContent-Disposition: form-data; name=\"file\"; filename=\"a.csv\"\r\n\r\n{file}\r\n--edge--\r\n"
+    );
+    lake.s3
+        .unsigned()
+        .request("POST", "/lake")
+        .header("content-type", "multipart/form-data; boundary=edge")
+        .body(body)
+        .send()
+}
+
+fn policy(expiration: &str, conditions: Value) -> String {
+    BASE64_STANDARD.encode(json!({"expiration": expiration, "conditions": conditions}).to_string())
+}
+
+#[test]
+fn a_form_makes_an_object_and_answers_as_it_asks() {
+    let lake = Lake::new();
+    let key = ("Key", "in/${filename}");
+    assert_eq!(post(&lake, &[key, ("Content-Type", "text/csv"), ("x-amz-meta-by", "me")], "a\r\n--edg").status, 204);
+    let stored = lake.get("in/a.csv");
+    assert_eq!(
+        [&stored.text(), header(&stored, "content-type"), header(&stored, "x-amz-meta-by")],
+        ["a\r\n--edg", "text/csv", "me"]
+    );
+    assert_eq!(post(&lake, &[key, ("success_action_status", "201")], "").xml("Key"), "in/a.csv");
+    let redirected = post(&lake, &[key, ("success_action_redirect", "http://app.test/done?x=1")], "");
+    assert_eq!(redirected.status, 303);
+    assert!(
+        header(&redirected, "location").starts_with("http://app.test/done?x=1&bucket=lake&key=in%2Fa.csv&etag=%22")
+    );
+    assert_eq!(post(&lake, &[], "").outcome(), "400 InvalidArgument");
+    assert_eq!(
+        post(&lake, &[key, ("x-ignore-me", &"x".repeat(21_000))], "").outcome(),
+        "400 MaxPostPreDataLengthExceeded"
+    );
+}
+
+#[test]
+fn a_form_is_held_to_its_policy() {
+    let lake = Lake::new();
+    let conditions = json!([{"bucket": "lake"}, ["starts-with", "$key", "in/"], ["content-length-range", 2, 4]]);
+    let (valid, expired) =
+        (policy("2999-01-01T00:00:00Z", conditions.clone()), policy("2001-01-01T00:00:00Z", conditions));
+    let unreadable = policy("2999-01-01T00:00:00Z", json!([["ends-with", "$key", "a"]]));
+    for (policy, key, extra, file, outcome) in [
+        (&valid, "out/a", "x-ignore-me", "rows", "403 AccessDenied"),
+        (&valid, "in/a", "x-amz-meta-by", "rows", "403 AccessDenied"),
+        (&valid, "in/a", "x-ignore-me", "r", "400 EntityTooSmall"),
+        (&valid, "in/a", "x-ignore-me", "rows!", "400 EntityTooLarge"),
+        (&expired, "in/a", "x-ignore-me", "rows", "403 AccessDenied"),
+        (&unreadable, "in/a", "x-ignore-me", "rows", "400 InvalidPolicyDocument"),
+        (&valid, "in/kept", "x-ignore-me", "rows", "204"),
+    ] {
+        assert_eq!(
+            post(&lake, &[("key", key), ("policy", policy), (extra, "me")], file).outcome(),
+            outcome,
+            "{key} {extra} {file}"
+        );
+    }
+    assert_eq!(lake.keys(), ["in/kept"]);
+}
