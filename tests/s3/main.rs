@@ -1,10 +1,13 @@
 //! S3, through the wire.
 
+mod access;
 mod buckets;
 mod durability;
 mod forms;
 mod lifecycle;
 mod listing;
+#[cfg(target_os = "linux")]
+mod memory;
 mod multipart;
 mod objects;
 mod routing;

@@ -237,7 +237,7 @@ impl<'a> Access<'a> {
 
 /// The account that a call writes as.
 pub fn writer(call: &Call) -> &str {
-    if call.caller().is_anonymous() && call.world().enforces_policies { ANONYMOUS } else { call.account() }
+    if call.caller().is_anonymous() { ANONYMOUS } else { call.account() }
 }
 
 pub fn check_version_id(id: Option<&str>) -> Result<()> {

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
+use growler_config::common::LOCAL_DOMAINS;
 use growler_protocol::Call;
 use percent_encoding::percent_decode_str;
 
-const LOCAL_DOMAINS: [&str; 3] = ["localhost", "localhost.floci.io", "localhost.localstack.cloud"];
 const AWS_DOMAINS: [&str; 2] = ["amazonaws.com", "amazonaws.com.cn"];
 
 /// The bucket that an S3 request addresses, in either style.

@@ -84,11 +84,10 @@ impl Claims {
 
     /// Compares the claims with what was computed. Returns the checksum that was claimed.
     pub fn verify(self, trailers: &[(String, String)], etag: &str, computed: &Checksum) -> Result<Option<Checksum>> {
-        let mut trailers = trailers.iter().filter(|(name, _)| name != "x-amz-trailer-signature");
-        let claimed = match (self.checksum, trailers.next(), trailers.next()) {
-            (None, None, _) => None,
-            (Some(Claim::Header(checksum)), None, _) => Some(checksum),
-            (Some(Claim::Trailer(algorithm)), Some((name, text)), None) if name == algorithm.header() => {
+        let claimed = match (self.checksum, trailers) {
+            (None, []) => None,
+            (Some(Claim::Header(checksum)), []) => Some(checksum),
+            (Some(Claim::Trailer(algorithm)), [(name, text)]) if name == algorithm.header() => {
                 Some(Checksum::parse(algorithm, text)?)
             }
             _ => return Err(Code::MalformedTrailerError.into()),

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use growler_config::common::MAX_REQUEST_SIZE;
+use growler_protocol::signature::ChunkVerifier;
 use growler_protocol::{Body, Call};
 
 use super::chunked::{Decoder, Piece};
@@ -15,8 +16,7 @@ type Refusal = fn(u64, u64) -> Error;
 
 pub struct Payload {
     body: Body,
-    /// With what it has yet to decode.
-    decoder: Option<(Decoder, Bytes)>,
+    chunks: Option<Box<Chunks>>,
     len: Option<u64>,
     received: u64,
     limit: u64,
@@ -53,7 +53,8 @@ impl Payload {
         if let Some(len) = len.filter(|len| *len > limit) {
             return Err(refusal(len, limit));
         }
-        Ok(Self { body, decoder: is_chunked.then(Default::default), len, received: 0, limit, refusal })
+        let chunks = is_chunked.then(|| Chunks::of(call).map(Box::new)).transpose()?;
+        Ok(Self { body, chunks, len, received: 0, limit, refusal })
     }
 
     /// The length that the client announced.
@@ -62,7 +63,10 @@ impl Payload {
     }
 
     pub async fn next(&mut self) -> Result<Option<Bytes>> {
-        let piece = self.decode().await?;
+        let piece = match &mut self.chunks {
+            Some(chunks) => chunks.next(&mut self.body).await?,
+            None => self.body.next_piece().await?,
+        };
         self.received += piece.as_ref().map_or(0, Bytes::len) as u64;
         match self.len {
             Some(len) if self.received > len => Err(Code::IncompleteBody.into()),
@@ -71,26 +75,57 @@ impl Payload {
         }
     }
 
-    async fn decode(&mut self) -> Result<Option<Bytes>> {
-        let Some((decoder, input)) = &mut self.decoder else { return self.body.next_piece().await };
+    /// The trailers, if the body was whole.
+    pub fn finish(self) -> Result<Vec<(String, String)>> {
+        if self.len.is_some_and(|len| len != self.received) {
+            return Err(Code::IncompleteBody.into());
+        }
+        self.chunks.map_or(Ok(Vec::new()), |chunks| chunks.finish())
+    }
+}
+
+/// An `aws-chunked` body in progress.
+struct Chunks {
+    decoder: Decoder,
+    undecoded: Bytes,
+    verifier: Option<ChunkVerifier>,
+}
+
+impl Chunks {
+    fn of(call: &Call) -> Result<Self> {
+        Ok(Self { decoder: Decoder::default(), undecoded: Bytes::new(), verifier: ChunkVerifier::of(call)? })
+    }
+
+    async fn next(&mut self, body: &mut Body) -> Result<Option<Bytes>> {
         loop {
-            match decoder.next(input)? {
-                Some(Piece::Data(data)) => return Ok(Some(data)),
-                Some(Piece::ChunkEnd { .. }) => {}
-                None => match self.body.next_piece().await? {
-                    Some(more) => *input = more,
+            match (self.decoder.next(&mut self.undecoded)?, &mut self.verifier) {
+                (Some(Piece::Data(data)), verifier) => {
+                    if let Some(verifier) = verifier {
+                        verifier.update(&data);
+                    }
+                    return Ok(Some(data));
+                }
+                (Some(Piece::ChunkEnd { signature }), Some(verifier)) => {
+                    verifier.end_chunk(&signature.unwrap_or_default())?
+                }
+                (Some(Piece::ChunkEnd { .. }), None) => {}
+                (None, _) => match body.next_piece().await? {
+                    Some(more) => self.undecoded = more,
                     None => return Ok(None),
                 },
             }
         }
     }
 
-    /// The trailers, if the body was whole.
-    pub fn finish(self) -> Result<Vec<(String, String)>> {
-        if self.len.is_some_and(|len| len != self.received) {
-            return Err(Code::IncompleteBody.into());
+    /// The trailers, without their signature.
+    fn finish(self) -> Result<Vec<(String, String)>> {
+        let (signatures, trailers): (Vec<_>, Vec<_>) =
+            self.decoder.finish()?.into_iter().partition(|(name, _)| name == "x-amz-trailer-signature");
+        if let Some(mut verifier) = self.verifier.filter(|_| !trailers.is_empty()) {
+            let signed: Vec<_> = trailers.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
+            verifier.end_trailers(&signed, signatures.first().map_or("", |(_, signature)| signature))?;
         }
-        self.decoder.map_or(Ok(Vec::new()), |(decoder, _)| decoder.finish())
+        Ok(trailers)
     }
 }
 

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use futures_util::stream;
 use growler_protocol::wire::{self, xml};
-use growler_protocol::{Body, Call, Response};
+use growler_protocol::{Body, Call, Response, signature};
 use http::{HeaderMap, HeaderName, StatusCode};
 use multer::{Constraints, Field, Multipart, SizeLimit};
 
@@ -116,6 +116,7 @@ async fn read_fields(form: &mut Multipart<'static>) -> Result<(Fields, Field<'st
 
 /// Checks the form's signature and policy. Returns how large its file may be.
 fn admit(call: &Call, fields: &Fields) -> Result<RangeInclusive<u64>> {
+    signature::authenticate_form(call, |name| fields.get(name).map(String::as_str))?;
     let limit = Payload::upload_limit(call);
     let Some(policy) = fields.get("policy") else { return Ok(0..=limit) };
     let policy = Policy::parse(policy)?;

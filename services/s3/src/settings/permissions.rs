@@ -18,6 +18,9 @@ impl S3 {
         call.reply_status(StatusCode::NO_CONTENT);
         self.configure(call, &input.bucket, "s3:PutBucketPolicy", |bucket, _| {
             let policy = parse_policy(&input.policy, bucket)?;
+            if let Some(missing) = call.unknown_principal(&policy) {
+                return Err(malformed(PolicyError::BadPrincipal(missing.to_owned())));
+            }
             if policy.is_public() && bucket.blocks().block_policy {
                 let cause = "public policies are prevented by the BlockPublicPolicy";
                 return Err(acl::blocked(call, bucket, cause).with_hint(acl::STRICTNESS));

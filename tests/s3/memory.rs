@@ -1,0 +1,35 @@
+use std::io::{self, Write};
+use std::{env, fs, thread};
+
+use crate::support::Lake;
+
+const PART_MIB: u32 = 32;
+const WRITERS: u32 = 4;
+
+/// `GROWLER_TEST_MIB=5120` makes it the measurement in the docs.
+#[test]
+fn a_large_object_passes_through_flat_memory() {
+    let total: u32 = env::var("GROWLER_TEST_MIB").map_or(256, |text| text.parse().unwrap());
+    let lake = Lake::with(&[("FLOCI_STORAGE_MODE", "persistent")]);
+    let upload = lake.start_upload("large", &[]);
+    let mut parts = Vec::new();
+    for first in (1..=total / PART_MIB).step_by(WRITERS as usize) {
+        thread::scope(|scope| {
+            let (lake, upload) = (&lake, &upload);
+            let write = |number| scope.spawn(move || lake.put_part(upload, number, vec![7; (PART_MIB as usize) << 20]));
+            let writers: Vec<_> = (first..first + WRITERS).map(write).collect();
+            parts.extend(writers.into_iter().map(|writer| writer.join().unwrap()));
+        });
+    }
+    lake.complete(&upload, &[&parts.concat()]).ok();
+
+    let mut socket = lake.s3.connect().unwrap();
+    socket.write_all(lake.request("GET", "large").head().as_bytes()).unwrap();
+    assert_eq!(io::copy(&mut socket, &mut io::sink()).unwrap() >> 20, u64::from(total));
+
+    let status = fs::read_to_string(format!("/proc/{}/status", lake.server.pid())).unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()).unwrap();
+    let peak_mib = peak.parse::<u64>().unwrap() >> 10;
+    println!("{total} MiB up and down: the server's peak was {peak_mib} MiB");
+    assert!(peak_mib < 100);
+}
