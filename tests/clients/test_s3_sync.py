@@ -10,7 +10,7 @@ from support import ENDPOINT, KEY, REGION, SECRET, unique
 
 RCLONE_REMOTE = {
     "TYPE": "s3",
-    "PROVIDER": "AWS",
+    "PROVIDER": "Other",
     "ENDPOINT": ENDPOINT,
     "REGION": REGION,
     "ACCESS_KEY_ID": KEY,

@@ -129,6 +129,10 @@ pub(super) fn members(out: &mut String, shape: &Shape, structure: &dyn Structure
 }
 
 fn element(out: &mut String, name: &str, shape: &Shape, view: View<'_>) {
+    // A patch gives a list's items no name to let elements of several kinds alternate, as in S3's list of versions.
+    if let ("", View::Structure(structure)) = (name, view) {
+        return members(out, shape, structure);
+    }
     out.push('<');
     out.push_str(name);
     if let View::Structure(structure) = view {

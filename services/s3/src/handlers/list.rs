@@ -115,6 +115,34 @@ impl<'a> Listing<'a> {
         }
     }
 
+    fn entry(&self, version: Version<'_>) -> api::VersionEntry {
+        let stamp = version.stamp();
+        let latest = Versions::of(&self.bucket, &stamp.key).latest(&self.state);
+        let is_latest = latest.map(|latest| latest.stamp().sequence == stamp.sequence);
+        let (key, version_id) = (Some(self.text(&stamp.key)), Some(stamp.id().to_owned()));
+        let (owner, last_modified) = (Some(self.owner(&stamp.owner)), Some(stamp.modified));
+        let Some(object) = version.object() else {
+            let marker = api::DeleteMarkerEntry { owner, key, version_id, is_latest, last_modified };
+            return api::VersionEntry { version: None, delete_marker: Some(marker) };
+        };
+        let api::Object { etag, checksum_algorithm, checksum_type, size, storage_class, restore_status, .. } =
+            self.object(object, false);
+        let version = api::ObjectVersion {
+            etag,
+            checksum_algorithm,
+            checksum_type,
+            size,
+            storage_class,
+            key,
+            version_id,
+            is_latest,
+            last_modified,
+            owner,
+            restore_status,
+        };
+        api::VersionEntry { version: Some(version), delete_marker: None }
+    }
+
     fn versions(&self, key_marker: &str, version_marker: Option<&str>) -> Page<'_, Version<'_>> {
         let walk = self.walk(key_marker);
         let start = match version_marker.map(|id| Versions::of(&self.bucket, key_marker).sequence_of(&self.state, id)) {
@@ -216,40 +244,6 @@ impl S3 {
         }
         access::check_version_id(version_marker)?;
         let page = listing.versions(key_marker, version_marker);
-        let (mut versions, mut markers) = (Vec::new(), Vec::new());
-        for version in &page.items {
-            let stamp = version.stamp();
-            let latest = Versions::of(&listing.bucket, &stamp.key).latest(&listing.state);
-            let is_latest = latest.map(|latest| latest.stamp().sequence == stamp.sequence);
-            let (key, version_id) = (Some(listing.text(&stamp.key)), Some(stamp.id().to_owned()));
-            let (owner, last_modified) = (Some(listing.owner(&stamp.owner)), Some(stamp.modified));
-            match version.object().map(|object| listing.object(object, false)) {
-                None => markers.push(api::DeleteMarkerEntry { owner, key, version_id, is_latest, last_modified }),
-                Some(api::Object {
-                    etag,
-                    checksum_algorithm,
-                    checksum_type,
-                    size,
-                    storage_class,
-                    restore_status,
-                    ..
-                }) => {
-                    versions.push(api::ObjectVersion {
-                        etag,
-                        checksum_algorithm,
-                        checksum_type,
-                        size,
-                        storage_class,
-                        key,
-                        version_id,
-                        is_latest,
-                        last_modified,
-                        owner,
-                        restore_status,
-                    });
-                }
-            }
-        }
         let last =
             page.items.last().map(|version| version.stamp()).filter(|stamp| page.next_marker == Some(&stamp.key));
         Ok(api::ListObjectVersionsOutput {
@@ -258,8 +252,7 @@ impl S3 {
             version_id_marker: Some(version_marker.unwrap_or_default().to_owned()),
             next_key_marker: page.next_marker.map(|marker| listing.text(marker)),
             next_version_id_marker: last.map(|stamp| stamp.id().to_owned()),
-            versions: Some(versions),
-            delete_markers: Some(markers),
+            entries: Some(page.items.iter().map(|version| listing.entry(*version)).collect()),
             common_prefixes: Some(listing.common_prefixes(&page)),
             name: Some(input.bucket),
             prefix: Some(listing.prefix()),
