@@ -2,6 +2,7 @@
 
 mod containers;
 mod iceberg;
+mod keys;
 mod settings;
 mod tables;
 

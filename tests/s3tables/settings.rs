@@ -104,6 +104,8 @@ fn a_policy_is_checked_and_comes_back_in_normal_form() {
     refused(put("Action", json!("s3:GetObject")), 400, "Invalid Action");
     refused(put("Principal", Value::Null), 400, "Policy contains a statement with no principals");
     refused(put("Principal", json!({"AWS": "nobody"})), 400, "Invalid principal in policy");
+    let absent_role = json!({"AWS": "arn:aws:iam::000000000000:role/absent"});
+    refused(put("Principal", absent_role), 400, "Invalid principal in policy");
     refused(put("Principal", json!("*")), 400, "Public policies cannot be applied to S3 table buckets and tables.");
     invalid(put_text(""), "resourcePolicy", "have length greater than or equal to 1");
 

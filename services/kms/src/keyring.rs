@@ -125,16 +125,29 @@ impl Keyring {
         context: &[(&str, &str)],
     ) -> Result<ServiceKey, KeyError> {
         self.kms.settle(call).await.map_err(internal)?;
+        let ServiceKey { key, arn } = self.permit(call, self.service, key, action, context)?;
+        Ok(ServiceKey { key: self.kms.keep(key).await.map_err(internal)?, arn })
+    }
+
+    /// As [`Self::authorize`] through the service `via`, for a key that needs no making: it writes nothing.
+    pub fn permit(
+        &self,
+        call: &Call,
+        via: &str,
+        key: KeyRef<'_>,
+        action: &str,
+        context: &[(&str, &str)],
+    ) -> Result<ServiceKey, KeyError> {
         let (state, default, context) = (self.kms.store.read(), self.default_alias(), owned(context));
         let name = KeyName::parse(key.account, key.region, key.id.unwrap_or(&default))?;
         let found = name.find(&state, call.now())?;
         let operation = action.trim_start_matches("kms:");
         let ask = Ask { alias: name.alias(), ..Ask::to(operation).using(Usage::Encrypt, SYMMETRIC_DEFAULT) };
         let decision = ask.within(&context).authorize(&state, call, &found, |facts| {
-            facts.key("kms:ViaService", &managed::via_service(self.service, key.region));
+            facts.key("kms:ViaService", &managed::via_service(via, key.region));
         });
         decision.map_err(|error| Fault::Denied.of(error))?;
-        usable(self.kms.keep(found).await.map_err(internal)?, operation)
+        usable(found, operation)
     }
 
     /// Encrypts bytes of any length, if the caller may perform `action` on the key.

@@ -5,6 +5,7 @@ mod catalog;
 mod control;
 mod dialect;
 mod errors;
+mod keys;
 mod names;
 mod records;
 mod rest;
@@ -14,6 +15,7 @@ mod warehouse;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use growler_kms::Keyring;
 use growler_protocol::{Body, Call, Context, Descriptor, Protocol, Response, Result, Service};
 use growler_storage::Store;
 use strictness::Strictness;
@@ -33,6 +35,7 @@ struct S3Tables {
     store: Store,
     strictness: Strictness,
     warehouses: Warehouses,
+    keys: Keyring,
 }
 
 impl S3Tables {
@@ -41,6 +44,7 @@ impl S3Tables {
             store: context.store.clone(),
             strictness: Strictness::from_settings(context.settings),
             warehouses: Warehouses::open(context),
+            keys: Keyring::open(context, DESCRIPTOR.name),
         }
     }
 }

@@ -47,6 +47,8 @@ impl S3Tables {
             call.authorize(action, &arn, keys)?;
         }
 
+        encryption.iter().try_for_each(|encryption| self.check_key(call, encryption).map(drop))?;
+
         let bucket = Bucket {
             name,
             id: uuid::Uuid::new_v4().to_string(),

@@ -21,6 +21,7 @@ impl S3Tables {
         let address = BucketAddress::parse(call, &input.table_bucket_arn)?;
         let encryption = parse(input.encryption_configuration)?;
         let put = |bucket: &mut Bucket| {
+            self.check_key(call, &encryption)?;
             bucket.encryption = Some(encryption.clone());
             Ok(())
         };

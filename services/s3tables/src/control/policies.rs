@@ -13,7 +13,7 @@ use crate::errors::{bad_request, not_found};
 
 impl S3Tables {
     pub(crate) async fn put_table_bucket_policy(&self, call: &Call, input: PutTableBucketPolicyRequest) -> Result<()> {
-        let policy = self.read_policy(&input.resource_policy);
+        let policy = self.read_policy(call, &input.resource_policy);
         self.change_bucket(call, &input.table_bucket_arn, |bucket| policy.map(|policy| bucket.policy = Some(policy)))
             .await
     }
@@ -38,7 +38,7 @@ impl S3Tables {
 
     pub(crate) async fn put_table_policy(&self, call: &Call, input: PutTablePolicyRequest) -> Result<()> {
         let address = self.table_address(call, &input.table_bucket_arn, &input.namespace, &input.name)?;
-        let policy = self.read_policy(&input.resource_policy);
+        let policy = self.read_policy(call, &input.resource_policy);
         self.change_table(&address, |table| policy.map(|policy| table.policy = Some(policy))).await
     }
 
@@ -59,8 +59,8 @@ impl S3Tables {
     }
 
     /// AWS stores a policy in its normal form. Lenient mode keeps any text as it came, as Floci does.
-    fn read_policy(&self, text: &str) -> Result<Policy> {
-        match check(text) {
+    fn read_policy(&self, call: &Call, text: &str) -> Result<Policy> {
+        match check(call, text) {
             Ok(policy) if !self.strictness.lenient => Ok(Policy::lenient(&policy.normalized())),
             Ok(policy) => Ok(policy),
             Err(refusal) => self.strictness.refuse(refusal).map(|()| Policy::lenient(text)),
@@ -69,13 +69,16 @@ impl S3Tables {
 }
 
 /// Resources are not checked, and an unknown action of S3 Tables passes.
-fn check(text: &str) -> Result<Policy> {
+fn check(call: &Call, text: &str) -> Result<Policy> {
     let policy = Policy::parse(text, Kind::Resource).map_err(refusal)?;
     let is_ours = |action: &str| {
         action == "*" || action.split_once(':').is_some_and(|(service, _)| service.eq_ignore_ascii_case("s3tables"))
     };
     if !policy.statements().iter().all(|statement| statement.actions().all(is_ours)) {
         return Err(bad_request("Invalid Action"));
+    }
+    if let Some(principal) = call.unknown_principal(&policy) {
+        return Err(refusal(PolicyError::BadPrincipal(format!("{principal} does not exist"))));
     }
     if policy.is_public() {
         return Err(bad_request("Public policies cannot be applied to S3 table buckets and tables."));

@@ -44,6 +44,7 @@ impl S3Tables {
         table.encryption = encryption.unwrap_or(table.encryption);
         table.storage_class = input.storage_class_configuration.map_or(table.storage_class, storage_class::parse);
         table.tags = tags;
+        self.check_table_key(call, &table)?;
         match definition {
             Some(definition) => table = self.add_table_with(table, definition).await?.table,
             None => self.store.write(|transaction| table.clone().create(transaction)).await?,

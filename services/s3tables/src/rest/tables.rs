@@ -14,7 +14,7 @@ use crate::address::{BucketAddress, TableAddress};
 use crate::errors::{from_lakehouse, invalid_input};
 use crate::records::Table;
 use crate::warehouse::Version;
-use crate::{S3Tables, names};
+use crate::{S3Tables, keys, names};
 
 #[derive(Deserialize)]
 pub(super) struct RenameTableRequest {
@@ -62,6 +62,7 @@ impl S3Tables {
         let address = bucket.table(namespace, &name, self.strictness)?;
         let definition = TableDefinition::from_rest(&request).map_err(from_lakehouse)?;
         let table = address.draft(&self.store.read(), namespace, &name, &["s3tables:PutTableData"], |_| {})?;
+        self.check_table_key(address.bucket.call, &table)?;
         let Version { table, metadata } = self.add_table_with(table, definition).await?;
         Ok(loaded(&table, &metadata))
     }
@@ -70,6 +71,7 @@ impl S3Tables {
         let state = self.store.read();
         address.authorize(&state, "s3tables:GetTableMetadataLocation", |_| {})?;
         let table = address.open(&state, "s3tables:GetTableData")?;
+        self.use_key(address.bucket.call, table, keys::DECRYPT)?;
         Ok(loaded(table, &*self.metadata_of(table).await?))
     }
 
@@ -84,7 +86,9 @@ impl S3Tables {
             for action in ["s3tables:UpdateTableMetadataLocation", "s3tables:PutTableData"] {
                 address.authorize(&state, action, |_| {})?;
             }
-            address.open(&state, "s3tables:GetTableData")?.id.clone()
+            let table = address.open(&state, "s3tables:GetTableData")?;
+            self.use_key(address.bucket.call, table, keys::ENCRYPT)?;
+            table.id.clone()
         };
         let Version { table, metadata } = self.commit(&id, commit, address.bucket.call.now()).await?;
         Ok(metadata_reply(&table, &metadata, ""))

@@ -6,6 +6,7 @@ use http::StatusCode;
 
 use crate::S3Tables;
 use crate::address::TableAddress;
+use crate::keys;
 use crate::records::Table;
 
 const READ: &str = "s3tables:GetTableData";
@@ -46,6 +47,7 @@ impl S3Tables {
         let table = Table::by_warehouse(&state, bucket)
             .ok_or_else(|| access_denied("Access Denied").with_hint("no table has this warehouse"))?;
         TableAddress::of(call, table).open(&state, action).map_err(in_s3_terms)?;
+        self.use_key(call, table, if action == READ { keys::DECRYPT } else { keys::ENCRYPT })?;
         self.check_headers(call)
     }
 
