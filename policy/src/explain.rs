@@ -16,7 +16,7 @@ pub struct Citation<'a> {
     pub statement: &'a Statement,
 }
 
-/// A refusal. It displays as one line that explains it.
+/// A refusal. It displays as a sentence that explains it, with the policy's own text unescaped.
 #[derive(Debug, Clone)]
 pub struct Denial<'a> {
     /// The layer that denied, or that had to allow and did not.
@@ -97,9 +97,9 @@ impl fmt::Display for Citation<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "statement {}", self.index + 1)?;
         if let Some(sid) = self.statement.sid().filter(|sid| !sid.is_empty()) {
-            write!(formatter, " ({})", sid.escape_debug())?;
+            write!(formatter, " ({})", sid)?;
         }
-        write!(formatter, " of {} {}", self.layer, self.policy.escape_debug())
+        write!(formatter, " of {} {}", self.layer, self.policy)
     }
 }
 
@@ -118,7 +118,7 @@ impl fmt::Display for Denial<'_> {
 fn describe(mismatch: &Mismatch<'_>, statement: &Statement) -> String {
     let misses = |element: &str, negated: bool, entries: Vec<&str>, wanted: &str| {
         let (not, verb) = if negated { ("Not", "excludes") } else { ("", "does not match") };
-        format!("its {not}{element} {entries:?} {verb} {wanted:?}")
+        format!("its {not}{element} [{}] {verb} {wanted}", entries.join(", "))
     };
     match mismatch {
         Mismatch::Action(action) => misses("Action", statement.actions.negated, statement.actions().collect(), action),
@@ -127,8 +127,8 @@ fn describe(mismatch: &Mismatch<'_>, statement: &Statement) -> String {
         }
         Mismatch::Principal => "it does not name the caller as a principal".to_owned(),
         Mismatch::Condition { operator, key, wanted, found } => {
-            let found = if found.is_empty() { "no such key".to_owned() } else { format!("{found:?}") };
-            format!("its condition {operator} {key:?} {wanted:?} fails: the request has {found}")
+            let found = if found.is_empty() { "no such key".to_owned() } else { format!("[{}]", found.join(", ")) };
+            format!("its condition {operator} {key} [{}] fails: the request has {found}", wanted.join(", "))
         }
     }
 }

@@ -135,16 +135,16 @@ fn a_denial_explains_the_nearest_statement() {
     for (near, why) in [
         (
             json!({"Sid": "A", "Effect": "Allow", "Action": "s3:*", "Resource": "arn:aws:s3:::lake/*"}),
-            r#"its Resource ["arn:aws:s3:::lake/*"] does not match "arn:aws:s3:::lake""#,
+            "its Resource [arn:aws:s3:::lake/*] does not match arn:aws:s3:::lake",
         ),
         (
             json!({"Sid": "A", "Effect": "Allow", "NotAction": "iam:*", "NotResource": "arn:aws:s3:::l*"}),
-            r#"its NotResource ["arn:aws:s3:::l*"] excludes "arn:aws:s3:::lake""#,
+            "its NotResource [arn:aws:s3:::l*] excludes arn:aws:s3:::lake",
         ),
         (
             json!({"Sid": "A", "Effect": "Allow", "Action": "*", "Resource": "*",
                 "Condition": {"StringLike": {"s3:prefix": "a/*"}}}),
-            r#"its condition StringLike "s3:prefix" ["a/*"] fails: the request has no such key"#,
+            "its condition StringLike s3:prefix [a/*] fails: the request has no such key",
         ),
     ] {
         let identity = [named(Kind::Identity, json!([far, near]))];

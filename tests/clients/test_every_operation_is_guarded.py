@@ -1,0 +1,176 @@
+"""Every served operation of every service refuses a principal that has no permissions."""
+
+import json
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+
+import boto3
+import botocore.session
+import pytest
+from botocore import xform_name
+from botocore.config import Config
+from botocore.exceptions import ClientError
+
+from support import ENDPOINT, REGION, SECRET, client, keys
+
+pytestmark = pytest.mark.enforced
+
+ACCOUNT = "555555555555"  # an account of its own, since its resources are left behind
+SERVED = {path.stem: path.read_text().split() for path in Path(__file__).parents[2].glob("services/*/model/*.served")}
+DENIALS = {"AccessDenied", "AccessDeniedException", "AuthorizationError", "403"}  # a HEAD's reply has no code
+# AWS asks no permission for these. The last is guarded by its token and the role's trust policy.
+OPEN = {"sts": {"GetCallerIdentity", "GetSessionToken", "AssumeRoleWithWebIdentity"}}
+# These judge each entry alone, and list the refusals in a reply that is a success.
+BY_ENTRY = {"DeleteObjects": "Errors"}
+POLICY = json.dumps({"Version": "2012-10-17", "Statement": [{"Effect": "Deny", "Action": "*", "Resource": "*"}]})
+SCALARS = {"boolean": False, "timestamp": datetime(2100, 1, 1, tzinfo=UTC), "float": 1.0, "double": 1.0}
+
+
+def root(service):
+    return client(service, aws_access_key_id=ACCOUNT, aws_secret_access_key=SECRET)
+
+
+def s3_members():
+    at = {"Bucket": "guarded", "Key": "object"}
+    root("s3").create_bucket(Bucket=at["Bucket"])
+    root("s3").put_object(**at, Body=b"rows")
+    upload = root("s3").create_multipart_upload(**at)["UploadId"]
+    return at | {"UploadId": upload, "CopySource": "guarded/object", "RenameSource": "guarded/object"}
+
+
+def s3control_members():
+    return {"AccountId": ACCOUNT, "ResourceArn": "arn:aws:s3:::guarded", "TagKeys": ["team"]}
+
+
+def s3tables_members():
+    bucket = root("s3tables").create_table_bucket(name="guarded")["arn"]
+    root("s3tables").create_namespace(tableBucketARN=bucket, namespace=["sales"])
+    at = {"tableBucketARN": bucket, "namespace": "sales", "name": "orders"}
+    table = root("s3tables").create_table(**at, format="ICEBERG")["tableARN"]
+    return at | {
+        "tableArn": table,
+        "resourceArn": bucket,
+        "destinationTableBucketARN": bucket,
+        "role": f"arn:aws:iam::{ACCOUNT}:role/replication",
+        "channelId": "default",
+        "GetTable": at,
+        "CreateNamespace": {"namespace": ["more"]},
+        "RenameTable": {"newName": "renamed"},
+    }
+
+
+def kms_members():
+    key = root("kms").create_key()["KeyMetadata"]["Arn"]
+    root("kms").create_alias(AliasName="alias/guarded", TargetKeyId=key)
+    user = f"arn:aws:iam::{ACCOUNT}:root"
+    grant = root("kms").create_grant(KeyId=key, GranteePrincipal=user, Operations=["Encrypt"])["GrantId"]
+    return dict.fromkeys(["KeyId", "TargetKeyId", "DestinationKeyId"], key) | {
+        "AliasName": "alias/guarded",
+        "CiphertextBlob": root("kms").encrypt(KeyId=key, Plaintext=b"rows")["CiphertextBlob"],
+        "GrantId": grant,
+        "GranteePrincipal": user,
+        "RetiringPrincipal": user,
+        "ReplicaRegion": "eu-west-1",
+        "PrimaryRegion": "eu-west-1",
+        "RetireGrant": {"KeyId": key, "GrantId": grant},
+    }
+
+
+def iam_members():
+    return {"PolicyDocument": POLICY, "PolicyInputList": [POLICY], "VersionId": "v1"}
+
+
+def sts_members():
+    return {"RoleArn": f"arn:aws:iam::{ACCOUNT}:role/any"}
+
+
+def sqs_members():
+    url = root("sqs").create_queue(QueueName="guarded")["QueueUrl"]
+    arn = f"arn:aws:sqs:{REGION}:{ACCOUNT}:guarded"
+    return {"QueueUrl": url, "QueueName": "guarded", "SourceArn": arn}
+
+
+def sns_members():
+    topic = root("sns").create_topic(Name="guarded")["TopicArn"]
+    target = {"Protocol": "sqs", "Endpoint": f"arn:aws:sqs:{REGION}:{ACCOUNT}:guarded"}
+    subscription = root("sns").subscribe(TopicArn=topic, **target)["SubscriptionArn"]
+    return {"TopicArn": topic, "ResourceArn": topic, "SubscriptionArn": subscription, "Publish": {"TopicArn": topic}}
+
+
+def secretsmanager_members():
+    root("secretsmanager").create_secret(Name="guarded", SecretString="rows")
+    return {"SecretId": "guarded", "Region": "eu-west-1", "BatchGetSecretValue": {"SecretIdList": ["guarded"]}}
+
+
+def ssm_members():
+    root("ssm").put_parameter(Name="/guarded", Value="rows", Type="String")
+    return {"Name": "/guarded", "Names": ["/guarded"], "Path": "/", "ResourceId": "/guarded", "ResourceType": "Parameter"}
+
+
+def example(shape, known):
+    """A small value that fits the shape, with the known value for any member that has one."""
+    least = max(shape.metadata.get("min", 1), 1)
+    match shape.type_name:
+        case "structure":
+            names = shape.required_members
+            return {name: known[name] if name in known else example(shape.members[name], known) for name in names}
+        case "list":
+            return [example(shape.member, known)] * least
+        case "map":
+            return {example(shape.key, known): example(shape.value, known)}
+        case "string":
+            return shape.enum[0] if shape.enum else "a" * least
+        case "blob":
+            return b"a" * least
+        case "integer" | "long":
+            return least
+        case other:
+            return SCALARS[other]
+
+
+@pytest.fixture(scope="module")
+def powerless():
+    """Makes clients, from the newest models, for a user without a policy."""
+    root("iam").create_user(UserName="powerless")
+    key = root("iam").create_access_key(UserName="powerless")["AccessKey"]
+    models = botocore.session.Session()
+    models.set_config_variable("data_path", os.environ["NEWEST_MODELS"])
+    session = boto3.Session(botocore_session=models, region_name=REGION, **keys(key))
+    config = Config(retries={"total_max_attempts": 1}, inject_host_prefix=False)
+
+    def make(service):
+        made = session.client(service, endpoint_url=ENDPOINT, config=config)
+        made.meta.events.register_first("before-sign", keep_the_endpoint)
+        return made
+
+    return make
+
+
+def keep_the_endpoint(request, **_):
+    """S3 Control puts the account in front of the host name, which then does not resolve."""
+    request.url = request.url.replace(f"//{ACCOUNT}.", "//")
+    assert request.url.startswith(ENDPOINT)
+
+
+def outcome(caller, name, known):
+    """The error code that the operation answers with. `known` may hold members for this operation alone."""
+    shape, own = caller.meta.service_model.operation_model(name).input_shape, known.get(name, {})
+    arguments = example(shape, known) | own if shape else {}
+    try:
+        reply = getattr(caller, xform_name(name))(**arguments)
+    except ClientError as error:
+        return error.response["Error"]["Code"]
+    return reply[BY_ENTRY[name]][0]["Code"] if name in BY_ENTRY else "success"
+
+
+def test_the_walk_finds_the_services():
+    assert {"s3", "s3tables", "iam"} <= SERVED.keys()
+
+
+@pytest.mark.parametrize("service", sorted(SERVED))
+def test_a_principal_without_permissions_is_denied(powerless, service):
+    caller, known = powerless(service), globals()[f"{service}_members"]()
+    outcomes = {name: outcome(caller, name, known) for name in SERVED[service] if name not in OPEN.get(service, ())}
+    assert outcomes
+    assert {name: code for name, code in outcomes.items() if code not in DENIALS} == {}
