@@ -97,7 +97,7 @@ impl fmt::Display for Citation<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "statement {}", self.index + 1)?;
         if let Some(sid) = self.statement.sid().filter(|sid| !sid.is_empty()) {
-            write!(formatter, " ({})", sid)?;
+            write!(formatter, " ({sid})")?;
         }
         write!(formatter, " of {} {}", self.layer, self.policy)
     }

@@ -97,7 +97,9 @@ def lake(s3):
 
 def signer(version, secret):
     config = Config(signature_version=version, s3={"addressing_style": "path"})
-    return boto3.client("s3", endpoint_url=ENDPOINT, config=config, aws_access_key_id="test", aws_secret_access_key=secret)
+    return boto3.client(
+        "s3", endpoint_url=ENDPOINT, config=config, aws_access_key_id="test", aws_secret_access_key=secret
+    )
 
 
 @pytest.mark.enforced

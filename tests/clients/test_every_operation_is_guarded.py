@@ -19,8 +19,8 @@ pytestmark = pytest.mark.enforced
 ACCOUNT = "555555555555"  # an account of its own, since its resources are left behind
 SERVED = {path.stem: path.read_text().split() for path in Path(__file__).parents[2].glob("services/*/model/*.served")}
 DENIALS = {"AccessDenied", "AccessDeniedException", "AuthorizationError", "403"}  # a HEAD's reply has no code
-# AWS asks no permission for these. The last is guarded by its token and the role's trust policy.
-OPEN = {"sts": {"GetCallerIdentity", "GetSessionToken", "AssumeRoleWithWebIdentity"}}
+# AWS asks no permission for these. The last two are guarded by their token and the role's trust policy.
+OPEN = {"sts": {"GetCallerIdentity", "GetSessionToken", "AssumeRoleWithSAML", "AssumeRoleWithWebIdentity"}}
 # These judge each entry alone, and list the refusals in a reply that is a success.
 BY_ENTRY = {"DeleteObjects": "Errors"}
 POLICY = json.dumps({"Version": "2012-10-17", "Statement": [{"Effect": "Deny", "Action": "*", "Resource": "*"}]})
@@ -36,7 +36,17 @@ def s3_members():
     root("s3").create_bucket(Bucket=at["Bucket"])
     root("s3").put_object(**at, Body=b"rows")
     upload = root("s3").create_multipart_upload(**at)["UploadId"]
-    return at | {"UploadId": upload, "CopySource": "guarded/object", "RenameSource": "guarded/object"}
+    rule = {"Status": "Enabled", "Filter": {}, "Expiration": {"Days": 1}}
+    return at | {
+        "UploadId": upload,
+        "CopySource": "guarded/object",
+        "RenameSource": "guarded/object",
+        "AbacStatus": {"Status": "Enabled"},
+        "PutBucketLifecycleConfiguration": {"LifecycleConfiguration": {"Rules": [rule]}},
+        "PutObjectLegalHold": {"LegalHold": {"Status": "ON"}},
+        "PutObjectRetention": {"Retention": {}},
+        "RestoreObject": {"RestoreRequest": {"Days": 1}},
+    }
 
 
 def s3control_members():
@@ -65,12 +75,15 @@ def kms_members():
     root("kms").create_alias(AliasName="alias/guarded", TargetKeyId=key)
     user = f"arn:aws:iam::{ACCOUNT}:root"
     grant = root("kms").create_grant(KeyId=key, GranteePrincipal=user, Operations=["Encrypt"])["GrantId"]
+    sealed = root("kms").encrypt(KeyId=key, Plaintext=b"rows")["CiphertextBlob"]
     return dict.fromkeys(["KeyId", "TargetKeyId", "DestinationKeyId"], key) | {
         "AliasName": "alias/guarded",
-        "CiphertextBlob": root("kms").encrypt(KeyId=key, Plaintext=b"rows")["CiphertextBlob"],
         "GrantId": grant,
-        "GranteePrincipal": user,
-        "RetiringPrincipal": user,
+        "CreateGrant": {"GranteePrincipal": user},
+        "ListRetirableGrants": {"RetiringPrincipal": user},
+        "ImportKeyMaterial": {"ExpirationModel": "KEY_MATERIAL_DOES_NOT_EXPIRE"},
+        **{name: {"CiphertextBlob": sealed} for name in ("Decrypt", "ReEncrypt")},
+        **{name: {"KeySpec": "AES_256"} for name in ("GenerateDataKey", "GenerateDataKeyWithoutPlaintext")},
         "ReplicaRegion": "eu-west-1",
         "PrimaryRegion": "eu-west-1",
         "RetireGrant": {"KeyId": key, "GrantId": grant},
@@ -105,7 +118,14 @@ def secretsmanager_members():
 
 def ssm_members():
     root("ssm").put_parameter(Name="/guarded", Value="rows", Type="String")
-    return {"Name": "/guarded", "Names": ["/guarded"], "Path": "/", "ResourceId": "/guarded", "ResourceType": "Parameter"}
+    return {
+        "Name": "/guarded",
+        "Names": ["/guarded"],
+        "Path": "/",
+        "ResourceId": "/guarded",
+        "ResourceType": "Parameter",
+        "ResourceArn": f"arn:aws:ssm:{REGION}:{ACCOUNT}:parameter/guarded",
+    }
 
 
 def example(shape, known):
@@ -137,7 +157,7 @@ def powerless():
     models = botocore.session.Session()
     models.set_config_variable("data_path", os.environ["NEWEST_MODELS"])
     session = boto3.Session(botocore_session=models, region_name=REGION, **keys(key))
-    config = Config(retries={"total_max_attempts": 1}, inject_host_prefix=False)
+    config = Config(retries={"mode": "standard", "total_max_attempts": 1}, inject_host_prefix=False)
 
     def make(service):
         made = session.client(service, endpoint_url=ENDPOINT, config=config)
@@ -153,15 +173,18 @@ def keep_the_endpoint(request, **_):
     assert request.url.startswith(ENDPOINT)
 
 
-def outcome(caller, name, known):
-    """The error code that the operation answers with. `known` may hold members for this operation alone."""
+def fault(caller, name, known):
+    """What the operation answers, unless that is a denial. `known` may hold members for this operation alone."""
     shape, own = caller.meta.service_model.operation_model(name).input_shape, known.get(name, {})
     arguments = example(shape, known) | own if shape else {}
     try:
         reply = getattr(caller, xform_name(name))(**arguments)
-    except ClientError as error:
-        return error.response["Error"]["Code"]
-    return reply[BY_ENTRY[name]][0]["Code"] if name in BY_ENTRY else "success"
+        error = reply[BY_ENTRY[name]][0] if name in BY_ENTRY else {"Code": "success"}
+    except ClientError as refusal:
+        error = refusal.response["Error"]
+    answer = f"{name}: {error.get('Code')} {error.get('Message')}"
+    # The shared code denies an operation that declares no action, but only after its handler has run.
+    return None if error.get("Code") in DENIALS and "declares no action" not in answer else answer
 
 
 def test_the_walk_finds_the_services():
@@ -171,6 +194,7 @@ def test_the_walk_finds_the_services():
 @pytest.mark.parametrize("service", sorted(SERVED))
 def test_a_principal_without_permissions_is_denied(powerless, service):
     caller, known = powerless(service), globals()[f"{service}_members"]()
-    outcomes = {name: outcome(caller, name, known) for name in SERVED[service] if name not in OPEN.get(service, ())}
-    assert outcomes
-    assert {name: code for name, code in outcomes.items() if code not in DENIALS} == {}
+    guarded = [name for name in SERVED[service] if name not in OPEN.get(service, ())]
+    faults = [found for name in guarded if (found := fault(caller, name, known))]
+    assert guarded
+    assert not faults, "\n".join(faults)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use growler_testkit::Server;
 use serde_json::json;
 
@@ -137,4 +137,48 @@ fn a_web_identity_is_judged_by_its_claims() {
     assert_eq!(present("sub", json!("repo:other:main")).outcome(), DENIED);
     assert_eq!(present("aud", json!("other")).outcome(), "400 InvalidIdentityToken");
     assert_eq!(present("iss", json!("https://other.example")).outcome(), "400 InvalidIdentityToken");
+}
+
+#[test]
+fn a_saml_assertion_is_judged_by_its_content() {
+    let (server, iam) = guarded();
+    let metadata = format!(r#"<md:EntityDescriptor entityID="urn:idp">{}</md:EntityDescriptor>"#, " ".repeat(1000));
+    let provider =
+        iam.query("CreateSAMLProvider", &[("Name", "idp"), ("SAMLMetadataDocument", &metadata)]).xml("SAMLProviderArn");
+    assert_eq!(iam.query("GetSAMLProvider", &[("SAMLProviderArn", &provider)]).xml("SAMLMetadataDocument"), metadata);
+    let trust = json!({"Effect": "Allow", "Principal": {"Federated": provider}, "Action": "sts:AssumeRoleWithSAML",
+        "Condition": {"StringEquals": {"SAML:aud": "https://signin.aws.amazon.com/saml"}}});
+    let arn = role(&iam, "staff", trust);
+    let attribute = |name, value: &str| {
+        format!(
+            r#"<Attribute Name="https://aws.amazon.com/SAML/Attributes/{name}"><AttributeValue>{value}</AttributeValue></Attribute>"#
+        )
+    };
+    let response = format!(
+        r#"<p:Response><Assertion><Issuer>urn:idp</Issuer><Subject><NameID>7</NameID><SubjectConfirmation>
+        <SubjectConfirmationData NotOnOrAfter="2999-01-01T00:00:00Z" Recipient="https://signin.aws.amazon.com/saml"/>
+        </SubjectConfirmation></Subject><AttributeStatement>{}{}</AttributeStatement></Assertion></p:Response>"#,
+        attribute("Role", &format!("{arn},{provider}")),
+        attribute("RoleSessionName", "ana"),
+    );
+    let present = |response: &str| {
+        let given =
+            [("RoleArn", &*arn), ("PrincipalArn", &provider), ("SAMLAssertion", &BASE64_STANDARD.encode(response))];
+        server.client("sts").unsigned().query("AssumeRoleWithSAML", &given)
+    };
+    assert_eq!(
+        whoami(&holder(&iam, present(&response))).xml("Arn"),
+        format!("arn:aws:sts::{ACCOUNT}:assumed-role/staff/ana")
+    );
+    for (right, wrong, outcome) in [
+        ("urn:idp", "urn:other", "400 InvalidIdentityToken"),
+        ("</Assertion>", "", "400 InvalidIdentityToken"),
+        ("2999", "2001", "400 ExpiredTokenException"),
+        ("role/staff", "role/guest", DENIED),
+        ("signin.aws", "other", DENIED),
+    ] {
+        assert_eq!(present(&response.replace(right, wrong)).outcome(), outcome, "{wrong}");
+    }
+    iam.query("DeleteSAMLProvider", &[("SAMLProviderArn", &provider)]).ok();
+    assert_eq!(present(&response).outcome(), "400 InvalidIdentityToken");
 }

@@ -7,20 +7,26 @@ use crate::model::{Kind, Location, Member, Shape, Value};
 pub(super) const MOST_DEPTH: usize = 32;
 
 #[derive(Default)]
-pub(super) struct Node {
-    pub(super) name: String,
-    pub(super) text: String,
+pub struct Node {
+    pub name: String,
+    pub text: String,
     /// An XML attribute is a child too.
-    pub(super) children: Vec<Node>,
+    pub children: Vec<Node>,
 }
 
 impl Node {
-    pub(super) fn named(name: &str) -> Self {
-        Self { name: name.to_owned(), ..Self::default() }
+    /// The children of this name.
+    pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Self> {
+        self.children.iter().filter(move |child| child.name == name)
     }
 
-    fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Node> {
-        self.children.iter().filter(move |child| child.name == name)
+    /// The text that is reached by taking the first child of each name in turn.
+    pub fn text_at(&self, path: &[&str]) -> Option<&str> {
+        path.iter().try_fold(self, |node, name| node.all(name).next()).map(|node| node.text.trim())
+    }
+
+    pub(super) fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
     }
 
     pub(super) fn decode(&self, shape: &Shape) -> Result<Value, Malformed> {

@@ -5,7 +5,8 @@ use std::fmt::{Display, Write};
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
-use super::tree::{MOST_DEPTH, Node};
+use super::tree::MOST_DEPTH;
+pub use super::tree::Node;
 use super::{Malformed, scalar};
 use crate::model::{Kind, Location, Member, Shape, Shaped, Structure, TimeFormat, Value, View};
 
@@ -54,7 +55,8 @@ fn ill_formed(cause: impl Display) -> Malformed {
     Malformed::new(format!("is not well-formed XML: {cause}"))
 }
 
-fn parse(text: &str) -> Result<Node, Malformed> {
+/// The root element of a document that has no shape in a model. Attributes become children, and prefixes are dropped.
+pub fn parse(text: &str) -> Result<Node, Malformed> {
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
     // The first entry stands for the document.

@@ -5,7 +5,7 @@ use growler_storage::{Key, Record, Snapshot, Transaction};
 use serde::{Deserialize, Serialize};
 
 use crate::errors::already_exists;
-use crate::records::{Entity, Header, InstanceProfile, Kind, ManagedPolicy, OidcProvider};
+use crate::records::{Entity, Header, InstanceProfile, Kind, ManagedPolicy, OidcProvider, SamlProvider};
 
 /// Leads from something that a record names back to that record.
 #[derive(Serialize, Deserialize)]
@@ -90,6 +90,7 @@ item!(Entity, entity_links);
 item!(InstanceProfile, profile_links);
 item!(ManagedPolicy, |_| Vec::new());
 item!(OidcProvider, |_| Vec::new());
+item!(SamlProvider, |_| Vec::new());
 
 fn entity_links(entity: &Entity) -> Vec<Key> {
     let account = &entity.header.account;
@@ -158,6 +159,7 @@ fn taken(kind: Kind, name: &str) -> String {
         Kind::Role => format!("Role with name {name} already exists."),
         Kind::Policy => format!("A policy called {name} already exists. Duplicate names are not allowed."),
         Kind::InstanceProfile => format!("Instance Profile {name} already exists."),
+        Kind::SamlProvider => format!("SAMLProvider {name} already exists."),
         Kind::OidcProvider => format!("Provider with url https://{name} already exists."),
     }
 }

@@ -41,6 +41,7 @@ fn tables() -> Vec<Table> {
         Table::of::<records::ManagedPolicy>(),
         Table::of::<records::InstanceProfile>(),
         Table::of::<records::OidcProvider>(),
+        Table::of::<records::SamlProvider>(),
         Table::of::<records::AccountSettings>(),
         Table::of::<index::Link>(),
         Table::of::<index::Count>(),

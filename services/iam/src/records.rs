@@ -22,6 +22,7 @@ pub(crate) enum Kind {
     Policy,
     InstanceProfile,
     OidcProvider,
+    SamlProvider,
 }
 
 impl Kind {
@@ -35,12 +36,14 @@ impl Kind {
             Self::Policy => "policy",
             Self::InstanceProfile => "instance-profile",
             Self::OidcProvider => "oidc-provider",
+            Self::SamlProvider => "saml-provider",
         }
     }
 
     fn id_prefix(self) -> &'static str {
         match self {
             Self::Root | Self::User | Self::OidcProvider => "AIDA",
+            Self::SamlProvider => "SAMLSP",
             Self::Group => "AGPA",
             Self::Role => "AROA",
             Self::Policy => "ANPA",
@@ -56,6 +59,7 @@ impl Kind {
             Self::Policy => Quota("PoliciesPerAccount", 1500),
             Self::InstanceProfile => Quota("InstanceProfilesPerAccount", 1000),
             Self::OidcProvider => Quota("OpenIdConnectProvidersPerAccount", 100),
+            Self::SamlProvider => Quota("SAMLProvidersPerAccount", 100),
         }
     }
 
@@ -208,6 +212,15 @@ pub(crate) struct OidcProvider {
     pub(crate) thumbprints: Vec<String>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct SamlProvider {
+    pub(crate) header: Header,
+    pub(crate) metadata: String,
+    /// The issuer that the metadata names.
+    pub(crate) entity_id: String,
+    pub(crate) valid_until: Timestamp,
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct AccountSettings {
     pub(crate) alias: Option<String>,
@@ -246,6 +259,10 @@ impl Record for InstanceProfile {
 
 impl Record for OidcProvider {
     const TABLE: &'static str = "oidc-providers";
+}
+
+impl Record for SamlProvider {
+    const TABLE: &'static str = "saml-providers";
 }
 
 impl Record for AccountSettings {

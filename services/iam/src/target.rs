@@ -43,7 +43,7 @@ impl<'a> Target<'a> {
     }
 
     fn is_arn(&self) -> bool {
-        matches!(self.kind, Kind::Policy | Kind::OidcProvider)
+        matches!(self.kind, Kind::Policy | Kind::OidcProvider | Kind::SamlProvider)
     }
 
     /// Authorizes the call, then finds the record.
@@ -111,6 +111,7 @@ impl<'a> Target<'a> {
             Kind::Policy => format!("Policy {given} was not found."),
             Kind::InstanceProfile => format!("Instance Profile {given} cannot be found."),
             Kind::OidcProvider => format!("OpenIDConnect Provider not found for arn {given}"),
+            Kind::SamlProvider => format!("Manifest not found for arn {given}"),
             kind => format!("The {} with name {given} cannot be found.", kind.word()),
         })
     }

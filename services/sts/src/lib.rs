@@ -1,7 +1,9 @@
 //! AWS STS for growler. IAM keeps the sessions; this crate decides who gets one.
 
+mod federation;
 mod identity;
 mod roles;
+mod saml;
 mod terms;
 mod tokens;
 mod web_identity;

@@ -17,11 +17,6 @@ pub(crate) fn describe(role: Option<&TrustingRole>, session_name: &str, facts: &
     }
 }
 
-/// AWS does not reveal that a role is missing, so only the log says so.
-pub(crate) fn no_such_role(message: String, arn: &str) -> Error {
-    Error::access_denied(Protocol::Query, message).with_hint(format!("there is no role {arn}"))
-}
-
 pub(crate) fn check_arn(arn: &str) -> Result<()> {
     Arn::parse(arn).map(drop).ok_or_else(|| validation(format!("{arn} is invalid")))
 }
@@ -90,14 +85,13 @@ impl Sts {
         let (role, parent) = (self.iam.role(&input.role_arn), self.iam.session_of(call));
         let is_chained = parent.as_ref().is_some_and(|parent| parent.origin == Origin::Role);
         let (parent, arn) = (parent.unwrap_or_default(), &input.role_arn);
+        check_arn(arn)?;
         let authorized = authorize(call, role.as_ref(), &input, &parent);
         let Some(role) = role else {
-            authorized.map_err(|denial| denial.with_hint(format!("there is no role {arn}"))).and(check_arn(arn))?;
+            // AWS does not reveal that a role is missing, so only the log says so.
             let who = call.caller().arn(call.partition());
-            return Err(no_such_role(
-                format!("User: {who} is not authorized to perform: sts:AssumeRole on resource: {arn}"),
-                arn,
-            ));
+            let message = format!("User: {who} is not authorized to perform: sts:AssumeRole on resource: {arn}");
+            return Err(Error::access_denied(Protocol::Query, message).with_hint(format!("there is no role {arn}")));
         };
         authorized?;
         if is_chained && terms::lifetime(input.duration_seconds, HOUR) > HOUR {

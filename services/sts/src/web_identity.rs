@@ -1,19 +1,12 @@
 //! AssumeRoleWithWebIdentity. A token's claims are checked, but not its signature: that would mean fetching keys.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use growler_iam::{Session, TrustingRole};
-use growler_protocol::{Arn, Call, Caller, Error, Protocol, Result};
+use growler_protocol::{Arn, Call, Result, Timestamp};
 use serde_json::{Map, Value};
 
+use crate::federation::{Visitor, check_expiry, invalid_token};
 use crate::terms::validation;
 use crate::{Sts, api, roles};
-
-const ACTION: &str = "sts:AssumeRoleWithWebIdentity";
-const DENIED: &str = "Not authorized to perform sts:AssumeRoleWithWebIdentity";
-
-fn invalid_token(message: impl Into<String>) -> Error {
-    Error::new(400, "InvalidIdentityToken", message.into())
-}
 
 /// The payload of a JSON Web Token.
 #[derive(Default)]
@@ -32,18 +25,6 @@ impl Claims {
 
     fn first(&self, name: &str) -> Option<String> {
         self.all(name).into_iter().next()
-    }
-
-    fn check_expiry(&self, call: &Call) -> Result<()> {
-        let now = call.now().seconds();
-        match self.0.get("exp").and_then(Value::as_i64) {
-            Some(expiry) if expiry <= now => {
-                let message =
-                    format!("Token expired: current date/time {now} must be before the expiration date/time {expiry}");
-                Err(Error::new(400, "ExpiredTokenException", message))
-            }
-            _ => Ok(()),
-        }
     }
 
     /// The issuer without its scheme, as in the provider's ARN and in condition keys.
@@ -69,17 +50,6 @@ impl Sts {
         Ok(())
     }
 
-    fn check_trust(&self, call: &Call, role: &TrustingRole, provider: &str, claims: &Claims, name: &str) -> Result<()> {
-        let verdict =
-            self.iam.authorize_as(call, &Caller::federated(provider, call.account()), ACTION, &role.arn, |facts| {
-                roles::describe(Some(role), name, facts);
-                facts.keys.extend(claims.condition_keys());
-            });
-        verdict.map_err(|denial| {
-            Error::access_denied(Protocol::Query, DENIED).with_hint(denial.hint().unwrap_or_default().to_owned())
-        })
-    }
-
     pub(crate) async fn assume_role_with_web_identity(
         &self,
         call: &Call,
@@ -89,23 +59,14 @@ impl Sts {
         let name = input.role_session_name.ok_or_else(|| validation("RoleSessionName must be specified."))?;
         roles::check_arn(&input.role_arn)?;
         let claims = Claims::of(&input.web_identity_token).unwrap_or_default();
-        claims.check_expiry(call)?;
+        check_expiry(call, claims.0.get("exp").and_then(Value::as_i64).map(Timestamp::from_seconds))?;
         let account = Arn::parse(&input.role_arn).map_or("", |arn| arn.account);
         let provider = format!("arn:{}:iam::{account}:oidc-provider/{}", call.partition(), claims.provider_name());
-        // The call is unsigned, so the token and the trust policy are all that guard it under either switch.
-        let is_guarded = call.world().checks_callers();
-        if is_guarded {
+        if call.world().checks_callers() {
             self.check_provider(&provider, &claims)?;
         }
-        let role =
-            self.iam.role(&input.role_arn).ok_or_else(|| roles::no_such_role(DENIED.to_owned(), &input.role_arn))?;
-        if is_guarded {
-            self.check_trust(call, &role, &provider, &claims, &name)?;
-        }
-
-        let lifetime = roles::lifetime(&role, input.duration_seconds)?;
-        let mut session = Session { keys: claims.condition_keys(), ..role.session(call, &name) };
-        session.keys.push(("aws:FederatedProvider".to_owned(), vec![provider.clone()]));
+        let visitor = Visitor { provider: &provider, session_name: &name, claims: claims.condition_keys() };
+        let (mut session, lifetime) = self.admit(call, visitor, &input.role_arn, input.duration_seconds)?;
         Ok(api::AssumeRoleWithWebIdentityResponse {
             packed_policy_size: self.limit(&mut session, input.policy.as_deref(), input.policy_arns)?,
             subject_from_web_identity_token: claims.first("sub"),

@@ -10,7 +10,7 @@ use growler_storage::{Key, Record, Transaction};
 use serde::{Deserialize, Serialize};
 
 use super::{TrustingRole, principal};
-use crate::records::{Entity, Kind, OidcProvider, Tags};
+use crate::records::{Entity, Kind, OidcProvider, SamlProvider, Tags};
 use crate::target::{by_arn, managed_policy};
 use crate::{Iam, ids, index};
 
@@ -117,6 +117,11 @@ impl Iam {
     /// The audiences that the OpenID Connect provider with this ARN accepts.
     pub fn audiences(&self, provider: &str) -> Option<Vec<String>> {
         by_arn::<OidcProvider>(&self.store.read(), Kind::OidcProvider, provider).map(|found| found.client_ids.clone())
+    }
+
+    /// The issuer of the assertions of the SAML provider with this ARN.
+    pub fn saml_issuer(&self, provider: &str) -> Option<String> {
+        by_arn::<SamlProvider>(&self.store.read(), Kind::SamlProvider, provider).map(|found| found.entity_id.clone())
     }
 
     /// Whether `account` can use the managed policy with this ARN.

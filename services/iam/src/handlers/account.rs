@@ -72,7 +72,13 @@ impl Iam {
             ("AccessKeysPerUserQuota".to_owned(), KEYS_PER_USER.1),
             ("GroupsPerUserQuota".to_owned(), GROUPS_PER_USER.1),
             ("VersionsPerPolicyQuota".to_owned(), VERSIONS_PER_POLICY),
-            ("Providers".to_owned(), index::count(&snapshot, account, Kind::OidcProvider)),
+            (
+                "Providers".to_owned(),
+                [Kind::OidcProvider, Kind::SamlProvider]
+                    .map(|kind| index::count(&snapshot, account, kind))
+                    .iter()
+                    .sum(),
+            ),
         ];
         for (name, kind) in [("User", Kind::User), ("Group", Kind::Group), ("Role", Kind::Role)] {
             summary.push((format!("AttachedPoliciesPer{name}Quota"), attachments::quota(kind).1));

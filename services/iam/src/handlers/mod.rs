@@ -29,6 +29,7 @@ mod passwords;
 mod policies;
 mod profiles;
 mod roles;
+mod saml;
 mod service_roles;
 mod simulate;
 mod tags;

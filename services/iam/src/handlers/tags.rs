@@ -6,7 +6,7 @@ use growler_protocol::{Call, Result};
 
 use crate::errors::{invalid_input, limit_exceeded};
 use crate::index::Item;
-use crate::records::{Entity, Header, InstanceProfile, Kind, ManagedPolicy, OidcProvider};
+use crate::records::{Entity, Header, InstanceProfile, Kind, ManagedPolicy, OidcProvider, SamlProvider};
 use crate::target::Target;
 use crate::{Iam, api, views};
 
@@ -97,3 +97,6 @@ tag_operations!(OidcProvider, OidcProvider, open_id_connect_provider_arn, find,
     tag_open_id_connect_provider(TagOpenIDConnectProviderRequest),
     untag_open_id_connect_provider(UntagOpenIDConnectProviderRequest),
     list_open_id_connect_provider_tags(ListOpenIDConnectProviderTagsRequest) -> ListOpenIDConnectProviderTagsResponse);
+tag_operations!(SamlProvider, SamlProvider, saml_provider_arn, find, tag_saml_provider(TagSAMLProviderRequest),
+    untag_saml_provider(UntagSAMLProviderRequest),
+    list_saml_provider_tags(ListSAMLProviderTagsRequest) -> ListSAMLProviderTagsResponse);
