@@ -1,22 +1,132 @@
 //! Amazon SQS for growler.
+//!
+//! Other services reach queues through [`Sqs::forward`] and [`Sqs::queues`]. [`shared`] holds what SNS does in the
+//! same way.
+
+mod attributes;
+mod batch;
+mod bells;
+mod error;
+mod inbox;
+mod inspect;
+mod ledger;
+mod message;
+mod move_tasks;
+mod mover;
+mod permissions;
+mod queue;
+mod queues;
+mod receipts;
+mod receive;
+mod redrive;
+mod send;
+pub mod shared;
+mod tags;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use growler_protocol::{Body, Call, Descriptor, Dialect, Response, Result, Service};
+use growler_protocol::model::{Rule, Violation};
+use growler_protocol::{
+    AdminRoute, Body, Call, Context, Descriptor, Destination, Dialect, Error, Protocol, Response, Result, Service,
+    World,
+};
+use growler_storage::{Store, Table, Transaction};
+use tokio::sync::Notify;
+
+use bells::Bells;
+pub use inspect::QueueSummary;
+use ledger::Ledger;
+pub use ledger::Depth;
+use queue::Queue;
+pub use send::Draft;
 
 growler_protocol::generated!(api, "sqs");
 
-pub static DESCRIPTOR: Descriptor =
-    Descriptor { name: "sqs", models: &[&api::MODEL], settings: &[], tables: Vec::new, open: |_| Arc::new(Sqs) };
+pub static DESCRIPTOR: Descriptor = Descriptor { name: "sqs", models: &[&api::MODEL], settings: &[], tables, open };
 
-struct Sqs;
+fn tables() -> Vec<Table> {
+    let own = [Table::of::<Queue>(), Table::of::<redrive::DeadLetterSource>(), Table::of::<mover::MoveTasks>()];
+    [&own[..], &ledger::TABLES, &shared::recent::TABLES].concat()
+}
 
-impl Dialect for Sqs {}
+fn open(context: &mut Context<'_>) -> Arc<dyn Service> {
+    let sqs = Arc::new(Sqs {
+        world: context.world.clone(),
+        store: context.store.clone(),
+        bells: Bells::default(),
+        move_started: Notify::new(),
+    });
+    context.peers.offer(sqs.clone());
+    context.peers.offer::<dyn Destination>(sqs.clone());
+    sqs
+}
+
+pub struct Sqs {
+    world: Arc<World>,
+    store: Store,
+    bells: Bells,
+    move_started: Notify,
+}
+
+impl Sqs {
+    /// Changes the messages of `queue` as one transaction.
+    async fn edit<T>(&self, queue: &Queue, change: impl FnOnce(&mut Ledger<'_>) -> Result<T>) -> Result<T> {
+        self.store.write(|transaction| self.edit_within(transaction, &*queue.current(transaction)?, change)).await
+    }
+
+    fn edit_within<T>(
+        &self,
+        transaction: &mut Transaction,
+        queue: &Queue,
+        change: impl FnOnce(&mut Ledger<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let mut ledger = Ledger::open(transaction, queue, self.world.clock.now());
+        let outcome = change(&mut ledger)?;
+        if ledger.close() {
+            // Before the commit, so that a client that hangs up cannot lose the wake-up. Pollers wait for the lock.
+            self.bells.ring(&queue.key());
+        }
+        Ok(outcome)
+    }
+}
+
+impl Dialect for Sqs {
+    fn invalid(&self, call: &Call, violations: Vec<Violation>) -> Option<Error> {
+        let excused = |violation: &Violation| match violation.member {
+            // A form cannot say "no entries", and its handler has a better error for that.
+            "Entries" => true,
+            // Old clients send the request to the queue's URL instead.
+            "QueueUrl" => call.protocol() == Protocol::Query && call.path() != "/",
+            _ => false,
+        };
+        violations.iter().find(|violation| !excused(violation)).map(|violation| match violation.rule {
+            Rule::Required => error::missing(violation.member),
+            _ => error::invalid(violation.to_string()),
+        })
+    }
+}
 
 #[async_trait]
 impl Service for Sqs {
     async fn serve(&self, call: &Call, body: Body) -> Result<Response> {
         growler_protocol::serve(self, call, body).await
+    }
+
+    fn admin_routes(&self) -> &'static [AdminRoute] {
+        &inspect::ROUTES
+    }
+
+    async fn admin(&self, call: &Call, _body: Body) -> Result<Response> {
+        self.inspect(call).await
+    }
+
+    async fn run(self: Arc<Self>) {
+        self.run_move_tasks().await;
+    }
+
+    fn reset(&self) {
+        self.bells.ring_all();
+        self.move_started.notify_one();
     }
 }

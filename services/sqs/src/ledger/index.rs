@@ -1,0 +1,166 @@
+//! The tables that find messages, and the one function that keeps them in step.
+//!
+//! | Table | Key, after the queue's | Answers |
+//! |---|---|---|
+//! | [`Message`] | sent, sequence | Which messages have expired? |
+//! | [`Turn`] | due, ticket | Which message, or which FIFO group, is next? |
+//! | [`Member`] | group, sequence | Which messages does a FIFO group have? |
+//! | [`Timer`] | due, ticket | Which messages are counted as hidden, but no longer are? |
+
+use growler_storage::{Key, Record};
+use serde::{Deserialize, Serialize};
+
+use super::{Ledger, MOST_RECEIVED, Millis};
+use crate::message::Message;
+
+/// Identifies a message within its queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Slot {
+    pub(crate) sent: Millis,
+    pub(crate) sequence: u64,
+}
+
+impl Slot {
+    pub(super) fn key(self, root: &Key) -> Key {
+        root.clone().and_number(self.sent).and_number(self.sequence)
+    }
+}
+
+/// Where a message stands in line.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Place {
+    pub(crate) slot: Slot,
+    /// When its delay or visibility time-out ends.
+    pub(crate) due: Millis,
+    /// Orders those that are due at the same time.
+    pub(super) ticket: u64,
+    pub(crate) receives: u32,
+}
+
+impl Place {
+    /// The `due` of a message that need not wait. Being no real time, it holds even if the clock is set back.
+    pub(super) const AT_ONCE: Millis = 0;
+
+    fn key(self, root: &Key) -> Key {
+        root.clone().and_number(self.due).and_number(self.ticket)
+    }
+}
+
+/// A message of a standard queue; or the first of a FIFO group, due when none of the group is in flight.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Turn(pub(super) Place);
+
+impl Record for Turn {
+    const TABLE: &'static str = "turns";
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Member(Place);
+
+impl Record for Member {
+    const TABLE: &'static str = "group_members";
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Timer(pub(super) Place);
+
+impl Record for Timer {
+    const TABLE: &'static str = "timers";
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Tally {
+    pub(super) tickets: u64,
+    pub(super) messages: u64,
+    /// This and `delayed` count timers.
+    pub(super) in_flight: u64,
+    pub(super) delayed: u64,
+}
+
+impl Record for Tally {
+    const TABLE: &'static str = "tallies";
+}
+
+impl Tally {
+    fn timers_like(&mut self, place: Place) -> &mut u64 {
+        if place.receives == 0 { &mut self.delayed } else { &mut self.in_flight }
+    }
+}
+
+impl Ledger<'_> {
+    /// Adds, changes or removes one message.
+    pub(super) fn replace(&mut self, old: Option<&Message>, new: Option<Message>) {
+        let (before, after) = (old.map(|old| old.place), new.as_ref().map(|new| new.place));
+        match old.or(new.as_ref()).and_then(|message| self.group_of(message)) {
+            Some(group) => self.replace_member(&group, before, after),
+            None => self.replace_turn(before, after),
+        }
+        if let Some(place) = before {
+            self.tally.messages -= 1;
+            self.stop_timer(place);
+        }
+        if let Some(place) = after {
+            self.tally.messages += 1;
+            self.start_timer(place);
+        }
+        match (before, new) {
+            (_, Some(new)) => self.transaction.put(&new.place.slot.key(&self.root), new),
+            (Some(place), None) => drop(self.transaction.remove::<Message>(&place.slot.key(&self.root))),
+            (None, None) => {}
+        }
+    }
+
+    /// The prefix of the members of a message's group. A standard queue keeps no order within groups.
+    pub(super) fn group_of(&self, message: &Message) -> Option<Key> {
+        let group = message.content.group.as_deref().filter(|_| self.queue.is_fifo())?;
+        Some(self.root.clone().and(group))
+    }
+
+    pub(super) fn members<'s>(&'s self, group: &Key) -> impl Iterator<Item = Place> + use<'s> {
+        self.transaction.values(group).map(|Member(place)| *place)
+    }
+
+    fn replace_member(&mut self, group: &Key, before: Option<Place>, after: Option<Place>) {
+        let key = |place: Place| group.clone().and_number(place.slot.sequence);
+        let turn = self.turn_of(group);
+        match (before, after) {
+            (_, Some(place)) => self.transaction.put(&key(place), Member(place)),
+            (Some(place), None) => drop(self.transaction.remove::<Member>(&key(place))),
+            (None, None) => {}
+        }
+        self.replace_turn(turn, self.turn_of(group));
+    }
+
+    /// A group is handed out from its front, so only the front can be in flight.
+    fn turn_of(&self, group: &Key) -> Option<Place> {
+        let mut front = self.members(group).take(MOST_RECEIVED);
+        let first = front.next()?;
+        let due = front.filter(|member| member.receives > 0).fold(first.due, |due, member| due.max(member.due));
+        Some(Place { due, ..first })
+    }
+
+    fn replace_turn(&mut self, before: Option<Place>, after: Option<Place>) {
+        if before == after {
+            return;
+        }
+        if let Some(place) = before {
+            self.transaction.remove::<Turn>(&place.key(&self.root));
+        }
+        if let Some(place) = after {
+            self.transaction.put(&place.key(&self.root), Turn(place));
+        }
+    }
+
+    fn start_timer(&mut self, place: Place) {
+        if place.due > self.millis() {
+            self.transaction.put(&place.key(&self.root), Timer(place));
+            *self.tally.timers_like(place) += 1;
+        }
+    }
+
+    pub(super) fn stop_timer(&mut self, place: Place) {
+        if place.due != Place::AT_ONCE && self.transaction.remove::<Timer>(&place.key(&self.root)).is_some() {
+            *self.tally.timers_like(place) -= 1;
+        }
+    }
+}
