@@ -64,25 +64,25 @@ impl Attributes {
 
     /// These attributes with `changes` made.
     pub(crate) fn with(&self, changes: &BTreeMap<String, String>) -> Result<Self> {
-        let mut changed = self.clone();
+        let mut new = self.clone();
         for (name, value) in changes {
-            changed.set(name, value)?;
+            new.set(name, value)?;
         }
-        if changed.managed_encryption && changes.contains_key("SqsManagedSseEnabled") {
-            if changed.kms_key.is_some() && changes.contains_key("KmsMasterKeyId") {
+        if new.managed_encryption && changes.contains_key("SqsManagedSseEnabled") {
+            if new.kms_key.is_some() && changes.contains_key("KmsMasterKeyId") {
                 return Err(error::attribute_name(
                     "You can use one type of server-side encryption (SSE) at one time. \
                      You can either enable KMS SSE or SQS SSE.",
                 ));
             }
-            (changed.kms_key, changed.key_reuse_seconds) = (None, DEFAULT_KEY_REUSE);
+            (new.kms_key, new.key_reuse_seconds) = (None, DEFAULT_KEY_REUSE);
         }
-        changed.managed_encryption &= changed.kms_key.is_none();
-        if changed.fifo.is_some_and(|fifo| fifo.throughput_per_group && !fifo.deduplicates_per_group) {
+        new.managed_encryption &= new.kms_key.is_none();
+        if new.fifo.is_some_and(|fifo| fifo.throughput_per_group && !fifo.deduplicates_per_group) {
             let reason = "To set it to perMessageGroupId, DeduplicationScope must be messageGroup.";
             return Err(error::attribute_value("FifoThroughputLimit", Some(reason)));
         }
-        Ok(changed)
+        Ok(new)
     }
 
     fn set(&mut self, name: &str, value: &str) -> Result<()> {
@@ -164,5 +164,6 @@ pub(crate) fn policy(text: &str) -> Result<Policy> {
     if text.len() > MOST_POLICY_BYTES {
         return Err(error::attribute_value("Policy", Some("Submitted policy is over max allowed size.")));
     }
-    Policy::parse(text, Kind::Queue).map_err(|fault| error::attribute_value("Policy", None).with_hint(fault.to_string()))
+    Policy::parse(text, Kind::Queue)
+        .map_err(|fault| error::attribute_value("Policy", None).with_hint(fault.to_string()))
 }

@@ -9,8 +9,10 @@ use crate::shared::batch::{self, Fault};
 /// `entry` is the model's name for one entry.
 pub(crate) fn check_ids<'a>(entry: &str, ids: impl ExactSizeIterator<Item = &'a str>) -> Result<()> {
     batch::check(ids).map_err(|fault| match fault {
-        Fault::Empty => Error::new(400, "EmptyBatchRequest", format!("There should be at least one {entry} in the request."))
-            .with_query_code("AWS.SimpleQueueService.EmptyBatchRequest"),
+        Fault::Empty => {
+            Error::new(400, "EmptyBatchRequest", format!("There should be at least one {entry} in the request."))
+                .with_query_code("AWS.SimpleQueueService.EmptyBatchRequest")
+        }
         Fault::TooMany(count) => {
             let message = format!("Maximum number of entries per request are 10. You have sent {count}.");
             Error::new(400, "TooManyEntriesInBatchRequest", message)
@@ -19,7 +21,8 @@ pub(crate) fn check_ids<'a>(entry: &str, ids: impl ExactSizeIterator<Item = &'a 
         Fault::LongId(_) | Fault::BadId(_) => {
             let message = "A batch entry id can only contain alphanumeric characters, hyphens and underscores. \
                            It can be at most 80 letters long.";
-            Error::new(400, "InvalidBatchEntryId", message).with_query_code("AWS.SimpleQueueService.InvalidBatchEntryId")
+            Error::new(400, "InvalidBatchEntryId", message)
+                .with_query_code("AWS.SimpleQueueService.InvalidBatchEntryId")
         }
         Fault::RepeatedId(id) => Error::new(400, "BatchEntryIdsNotDistinct", format!("Id {id} repeated."))
             .with_query_code("AWS.SimpleQueueService.BatchEntryIdsNotDistinct"),
@@ -30,7 +33,8 @@ pub(crate) fn check_size(bytes: usize) -> Result<()> {
     if bytes <= MOST_MESSAGE_BYTES as usize {
         return Ok(());
     }
-    let message = format!("Batch requests cannot be longer than {MOST_MESSAGE_BYTES} bytes. You have sent {bytes} bytes.");
+    let message =
+        format!("Batch requests cannot be longer than {MOST_MESSAGE_BYTES} bytes. You have sent {bytes} bytes.");
     Err(Error::new(400, "BatchRequestTooLong", message).with_query_code("AWS.SimpleQueueService.BatchRequestTooLong"))
 }
 

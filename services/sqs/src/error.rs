@@ -50,7 +50,9 @@ pub(crate) fn up_to(most: u32, parameter: &str, value: i32) -> Result<u32, Error
 }
 
 pub(crate) fn no_deduplication_id() -> Error {
-    invalid("The queue should either have ContentBasedDeduplication enabled or MessageDeduplicationId provided explicitly")
+    invalid(
+        "The queue should either have ContentBasedDeduplication enabled or MessageDeduplicationId provided explicitly",
+    )
 }
 
 pub(crate) fn unsupported(message: &str) -> Error {

@@ -18,7 +18,8 @@ impl Sqs {
 
     fn admit(&self, source: Source<'_>, target: Arn<'_>) -> Result<(Call, Arc<Queue>)> {
         let (call, id) = (source.call(&self.world, target.region), QueueId::from_arn(target));
-        let queue = self.authorize(&call, id.ok_or_else(error::no_queue)?, "sqs:SendMessage", |facts| source.describe(facts))?;
+        let queue =
+            self.authorize(&call, id.ok_or_else(error::no_queue)?, "sqs:SendMessage", |facts| source.describe(facts))?;
         Ok((call, queue.ok_or_else(error::no_queue)?))
     }
 }

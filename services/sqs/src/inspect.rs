@@ -46,7 +46,9 @@ impl Sqs {
             .write(|transaction| {
                 let before = transaction.clone();
                 let queues = before.values::<Queue>(&Key::ALL);
-                queues.map(|queue| self.edit_within(transaction, queue, |ledger| Ok(summarize(queue, ledger.depth())))).collect()
+                queues
+                    .map(|queue| self.edit_within(transaction, queue, |ledger| Ok(summarize(queue, ledger.depth()))))
+                    .collect()
             })
             .await
     }
@@ -69,7 +71,9 @@ impl Sqs {
     fn inspected_queue(&self, call: &Call) -> Result<Arc<Queue>> {
         let url = call.query("QueueUrl").filter(|url| !url.is_empty()).ok_or_else(|| error::missing("QueueUrl"))?;
         let (id, snapshot) = (QueueId::from_url(call, url)?, self.store.read());
-        let elsewhere = || snapshot.values::<Queue>(&Key::of([id.account])).find(|queue| queue.name == id.name)?.id().find(&snapshot);
+        let elsewhere = || {
+            snapshot.values::<Queue>(&Key::of([id.account])).find(|queue| queue.name == id.name)?.id().find(&snapshot)
+        };
         let found = match call.query("Region") {
             Some(region) => QueueId { region, ..id }.find(&snapshot),
             None => id.find(&snapshot).or_else(elsewhere),

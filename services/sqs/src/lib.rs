@@ -36,8 +36,8 @@ use tokio::sync::Notify;
 
 use bells::Bells;
 pub use inspect::QueueSummary;
-use ledger::Ledger;
 pub use ledger::Depth;
+use ledger::Ledger;
 use queue::Queue;
 pub use send::Draft;
 

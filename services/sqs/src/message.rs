@@ -70,7 +70,10 @@ impl Message {
             ("AWSTraceHeader", content.trace_header.clone()),
             ("DeadLetterQueueSourceArn", content.past.as_ref().map(|past| past.source_arn.clone())),
         ];
-        all.into_iter().filter(|(name, _)| wanted(name)).filter_map(|(name, value)| Some((name.into(), value?))).collect()
+        all.into_iter()
+            .filter(|(name, _)| wanted(name))
+            .filter_map(|(name, value)| Some((name.into(), value?)))
+            .collect()
     }
 }
 
@@ -79,7 +82,9 @@ pub(crate) fn md5_of_body(body: &str) -> String {
 }
 
 /// The digest that SDKs verify: in order of name, each name, type, transport byte and value, with their lengths.
-pub(crate) fn md5_of_attributes<'a>(attributes: impl IntoIterator<Item = (&'a String, &'a Attribute)>) -> Option<String> {
+pub(crate) fn md5_of_attributes<'a>(
+    attributes: impl IntoIterator<Item = (&'a String, &'a Attribute)>,
+) -> Option<String> {
     let field = |digest: &mut Md5, bytes: &[u8]| {
         digest.update(u32::try_from(bytes.len()).unwrap_or(u32::MAX).to_be_bytes());
         digest.update(bytes);

@@ -37,7 +37,8 @@ impl Sqs {
         call: &Call,
         input: StartMessageMoveTaskRequest,
     ) -> Result<StartMessageMoveTaskResult> {
-        let source = self.queue_of(call, "SourceArn", &input.source_arn, "sqs:StartMessageMoveTask", &SOURCE_ACTIONS)?;
+        let source =
+            self.queue_of(call, "SourceArn", &input.source_arn, "sqs:StartMessageMoveTask", &SOURCE_ACTIONS)?;
         let per_second = input.max_number_of_messages_per_second;
         if let Some(rate) = per_second.filter(|rate| !(1..=MOST_PER_SECOND).contains(rate)) {
             return Err(error::invalid_value("MaxNumberOfMessagesPerSecond", rate, "Must be between 1 and 500."));
@@ -111,8 +112,10 @@ impl Sqs {
         call: &Call,
         input: CancelMessageMoveTaskRequest,
     ) -> Result<CancelMessageMoveTaskResult> {
-        let decoded = BASE64_STANDARD.decode(&input.task_handle).ok().and_then(|json| serde_json::from_slice(&json).ok());
-        let Handle { task_id, source_arn } = decoded.ok_or_else(|| error::invalid("Value for parameter TaskHandle is invalid."))?;
+        let decoded =
+            BASE64_STANDARD.decode(&input.task_handle).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let Handle { task_id, source_arn } =
+            decoded.ok_or_else(|| error::invalid("Value for parameter TaskHandle is invalid."))?;
         let source = self.queue_of(call, "SourceArn", &source_arn, "sqs:CancelMessageMoveTask", &SOURCE_ACTIONS)?;
         self.store
             .write(|transaction| {
@@ -132,7 +135,8 @@ impl Sqs {
         let absent = || -> Error {
             error::not_found(format!("The resource that you specified for the {parameter} parameter doesn't exist."))
         };
-        let id = QueueId::parse_arn(arn).ok_or_else(|| error::invalid_value(parameter, arn, "It is not a queue's ARN."))?;
+        let id =
+            QueueId::parse_arn(arn).ok_or_else(|| error::invalid_value(parameter, arn, "It is not a queue's ARN."))?;
         let queue = self.authorize(call, id, action, |_| ())?;
         for action in also {
             self.authorize(call, id, action, |_| ())?;

@@ -110,9 +110,12 @@ impl Sqs {
             };
             source.remove(&message);
             // It arrives as a new message, with a new id and no history.
-            let content = Content { id: Uuid::new_v4().to_string(), past: None, ..Arc::unwrap_or_clone(message.content) };
+            let content =
+                Content { id: Uuid::new_v4().to_string(), past: None, ..Arc::unwrap_or_clone(message.content) };
             let delay_seconds = destination.attributes.delay_seconds;
-            self.edit_within(source.transaction(), &destination, |ledger| Ok(ledger.add(content, ledger.millis(), delay_seconds)))?;
+            self.edit_within(source.transaction(), &destination, |ledger| {
+                Ok(ledger.add(content, ledger.millis(), delay_seconds))
+            })?;
             task.moved += 1;
         }
     }

@@ -56,7 +56,8 @@ fn check(AddPermissionRequest { label, aws_account_ids, actions, .. }: &AddPermi
         let message = format!("{} Actions were found, maximum allowed is {MOST_ACTIONS}.", actions.len());
         return Err(error::over_limit(message));
     }
-    if let Some(action) = actions.iter().find(|action| *action != "*" && !SHAREABLE_ACTIONS.contains(&action.as_str())) {
+    if let Some(action) = actions.iter().find(|action| *action != "*" && !SHAREABLE_ACTIONS.contains(&action.as_str()))
+    {
         let reason = "Only the queue owner is allowed to invoke this action.";
         return Err(error::invalid_value("ActionName", format_args!("SQS:{action}"), reason));
     }

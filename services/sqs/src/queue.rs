@@ -80,7 +80,7 @@ impl<'a> QueueId<'a> {
         let url = if url.is_empty() { call.path() } else { url };
         let mut segments = url.trim_end_matches('/').rsplit('/');
         match (segments.next(), segments.next()) {
-            (Some(""), _) | (None, _) => Err(error::invalid_address(url)),
+            (Some("") | None, _) => Err(error::invalid_address(url)),
             (Some(name), None) => Ok(Self::named(call, name)),
             (Some(name), Some(account)) if is_account_id(account) => Ok(Self { account, ..Self::named(call, name) }),
             _ => Err(error::no_queue()),

@@ -91,8 +91,9 @@ impl Sqs {
             valid.ok_or_else(|| error::invalid_value("MaxResults", size, "Must be an integer between 1 and 1000."))
         };
         let size = size.map(check).transpose()?;
-        let page = paging::page(&self.store.read(), prefix, token, size.unwrap_or(MOST_LISTED), |found| Some(url(found)))
-            .map_err(|_| error::invalid("Invalid NextToken value."))?;
+        let page =
+            paging::page(&self.store.read(), prefix, token, size.unwrap_or(MOST_LISTED), |found| Some(url(found)))
+                .map_err(|_| error::invalid("Invalid NextToken value."))?;
         Ok(Page { next: size.and(page.next), ..page })
     }
 

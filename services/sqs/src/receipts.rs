@@ -70,7 +70,11 @@ impl Sqs {
         .await
     }
 
-    pub(crate) async fn change_message_visibility(&self, call: &Call, input: ChangeMessageVisibilityRequest) -> Result<()> {
+    pub(crate) async fn change_message_visibility(
+        &self,
+        call: &Call,
+        input: ChangeMessageVisibilityRequest,
+    ) -> Result<()> {
         let queue = self.queue_at(call, &input.queue_url, "sqs:ChangeMessageVisibility")?;
         self.edit(&queue, |ledger| change_visibility(ledger, &input.receipt_handle, input.visibility_timeout)).await
     }

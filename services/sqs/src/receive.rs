@@ -31,7 +31,11 @@ enum Poll {
 }
 
 impl Sqs {
-    pub(crate) async fn receive_message(&self, call: &Call, input: ReceiveMessageRequest) -> Result<ReceiveMessageResult> {
+    pub(crate) async fn receive_message(
+        &self,
+        call: &Call,
+        input: ReceiveMessageRequest,
+    ) -> Result<ReceiveMessageResult> {
         let queue = self.queue_at(call, &input.queue_url, "sqs:ReceiveMessage")?;
         let order = Order::read(&input, &queue)?;
         let wait = input.wait_time_seconds.map(|seconds| error::up_to(MOST_WAIT, "WaitTimeSeconds", seconds));
@@ -94,7 +98,9 @@ impl Sqs {
         let Taken { received, dead } = ledger.take(order.most, order.visibility_seconds, most_receives);
         if let Some(target) = target.filter(|_| !dead.is_empty()) {
             self.edit_within(ledger.transaction(), &target, |target| {
-                dead.into_iter().for_each(|message| bury(message, queue, target));
+                for message in dead {
+                    bury(message, queue, target);
+                }
                 Ok(())
             })?;
         }
@@ -106,9 +112,11 @@ impl<'a> Order<'a> {
     fn read(input: &'a ReceiveMessageRequest, queue: &Queue) -> Result<Self> {
         let asked = input.max_number_of_messages.unwrap_or(1);
         let most = usize::try_from(asked).ok().filter(|most| (1..=MOST_RECEIVED).contains(most));
-        let most =
-            most.ok_or_else(|| error::invalid_value("MaxNumberOfMessages", asked, "Must be between 1 and 10, if provided."))?;
-        let visibility = input.visibility_timeout.map(|seconds| error::up_to(MOST_VISIBILITY, "VisibilityTimeout", seconds));
+        let most = most.ok_or_else(|| {
+            error::invalid_value("MaxNumberOfMessages", asked, "Must be between 1 and 10, if provided.")
+        })?;
+        let visibility =
+            input.visibility_timeout.map(|seconds| error::up_to(MOST_VISIBILITY, "VisibilityTimeout", seconds));
         let visibility_seconds = visibility.transpose()?.unwrap_or(queue.attributes.visibility_seconds);
         let attempt = input.receive_request_attempt_id.as_deref().filter(|_| queue.is_fifo());
         check_token("ReceiveRequestAttemptId", attempt)?;
@@ -140,11 +148,14 @@ fn present(message: &Message, queue: &Queue, input: &ReceiveMessageRequest) -> a
     let content = &message.content;
     let system_names = input.attribute_names.iter().chain(&input.message_system_attribute_names).flatten();
     let system = system_names.clone().next().map(|_| {
-        message.system_attributes(queue.is_fifo(), |name| system_names.clone().any(|asked| asked == "All" || asked == name))
+        message.system_attributes(queue.is_fifo(), |name| {
+            system_names.clone().any(|asked| asked == "All" || asked == name)
+        })
     });
     let patterns = input.message_attribute_names.as_deref().unwrap_or_default();
     let chosen = content.attributes.iter().filter(|(name, _)| patterns.iter().any(|pattern| selects(pattern, name)));
-    let attributes: BTreeMap<_, _> = chosen.clone().map(|(name, value)| (name.clone(), wire_attribute(value))).collect();
+    let attributes: BTreeMap<_, _> =
+        chosen.clone().map(|(name, value)| (name.clone(), wire_attribute(value))).collect();
     api::Message {
         message_id: Some(content.id.clone()),
         receipt_handle: Some(Receipt::handle(message, queue)),
@@ -157,7 +168,8 @@ fn present(message: &Message, queue: &Queue, input: &ReceiveMessageRequest) -> a
 }
 
 fn selects(pattern: &str, name: &str) -> bool {
-    matches!(pattern, "All" | "*") || pattern.strip_suffix(".*").map_or(pattern == name, |start| name.starts_with(start))
+    matches!(pattern, "All" | "*")
+        || pattern.strip_suffix(".*").map_or(pattern == name, |start| name.starts_with(start))
 }
 
 fn wire_attribute(attribute: &Attribute) -> MessageAttributeValue {

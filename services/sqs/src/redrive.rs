@@ -24,7 +24,9 @@ impl RedrivePolicy {
         let policy: Map<String, Value> =
             serde_json::from_str(text).map_err(|_| refuse("Redrive policy is not a valid JSON map."))?;
         let required = |name: &str| {
-            policy.get(name).ok_or_else(|| refuse(&format!("Redrive policy does not contain mandatory attribute: {name}.")))
+            policy
+                .get(name)
+                .ok_or_else(|| refuse(&format!("Redrive policy does not contain mandatory attribute: {name}.")))
         };
         let (target, count) = (required("deadLetterTargetArn")?, required("maxReceiveCount")?);
         if policy.len() > 2 {
@@ -34,7 +36,9 @@ impl RedrivePolicy {
         let target_arn = target.ok_or_else(|| refuse("Invalid value for deadLetterTargetArn."))?.to_owned();
         let count = count.as_str().map_or_else(|| count.to_string(), str::to_owned);
         let most_receives = count.parse().ok().filter(|count| (1..=1000).contains(count)).ok_or_else(|| {
-            refuse(&format!("Invalid value for maxReceiveCount: {count}, valid values are from 1 to 1000 both inclusive."))
+            refuse(&format!(
+                "Invalid value for maxReceiveCount: {count}, valid values are from 1 to 1000 both inclusive."
+            ))
         })?;
         Ok(Self { target_arn, most_receives })
     }
@@ -70,7 +74,9 @@ impl RedriveAllowPolicy {
         let policy: Self = serde_json::from_str(text).map_err(|cause| refuse(&cause.to_string()))?;
         let sources = &policy.source_queue_arns;
         if (policy.redrive_permission == Permission::ByQueue) == sources.is_empty() {
-            return Err(refuse("sourceQueueArns is required when redrivePermission is byQueue, and allowed only then."));
+            return Err(refuse(
+                "sourceQueueArns is required when redrivePermission is byQueue, and allowed only then.",
+            ));
         }
         if sources.len() > MOST_ALLOWED_SOURCES || sources.iter().any(|arn| QueueId::parse_arn(arn).is_none()) {
             return Err(refuse("sourceQueueArns takes up to 10 queue ARNs."));

@@ -71,7 +71,8 @@ impl Sqs {
         let checked: Vec<_> =
             drafts.into_iter().map(|(id, draft)| (id, draft.and_then(|draft| draft.check(call, &queue)))).collect();
         self.edit(&queue, |ledger| {
-            let outcomes = checked.into_iter().map(|(id, checked)| (id, checked.map(|checked| checked.enqueue(ledger))));
+            let outcomes =
+                checked.into_iter().map(|(id, checked)| (id, checked.map(|checked| checked.enqueue(ledger))));
             let (successful, failed) = batch::split(outcomes, |id, sent| SendMessageBatchResultEntry {
                 id,
                 message_id: sent.message_id.unwrap_or_default(),
@@ -131,9 +132,12 @@ impl Draft {
             let message = format!("Number of message attributes [{count}] exceeds the allowed maximum [10].");
             return Err(error::invalid(message));
         }
-        let stray = self.system_attributes.iter().find(|(name, value)| *name != TRACE_HEADER || value.data_type != "String");
+        let stray =
+            self.system_attributes.iter().find(|(name, value)| *name != TRACE_HEADER || value.data_type != "String");
         stray.map_or(Ok(()), |(name, _)| {
-            Err(error::invalid(format!("Message system attribute '{name}' is invalid. Only the String {TRACE_HEADER} is supported.")))
+            Err(error::invalid(format!(
+                "Message system attribute '{name}' is invalid. Only the String {TRACE_HEADER} is supported."
+            )))
         })
     }
 
@@ -168,7 +172,8 @@ impl Checked {
         };
         let scope = content.group.as_deref().filter(|_| fifo.deduplicates_per_group).unwrap_or_default();
         let request = ledger.queue().key().and("send").and(scope).and(deduplication_id);
-        let answer = ledger.recall(&request).map(<[String]>::to_vec).unwrap_or_else(|| {
+        let earlier = ledger.recall(&request).map(<[String]>::to_vec);
+        let answer = earlier.unwrap_or_else(|| {
             let answer = vec![content.id.clone(), sequence_number(ledger.add(content, ledger.millis(), delay_seconds))];
             ledger.remember(&request, answer.clone());
             answer
@@ -181,7 +186,8 @@ impl Checked {
 
 pub(crate) fn check_token(parameter: &str, value: Option<&str>) -> Result<()> {
     value.filter(|value| !is_token(value)).map_or(Ok(()), |value| {
-        let reason = format!("{parameter} can only include alphanumeric and punctuation characters. 1 to 128 in length.");
+        let reason =
+            format!("{parameter} can only include alphanumeric and punctuation characters. 1 to 128 in length.");
         Err(error::invalid_value(parameter, value, reason))
     })
 }
@@ -227,7 +233,9 @@ fn read_attribute(name: &str, value: MessageAttributeValue) -> Result<Attribute>
     }
     if value.string_value.as_deref() == Some("") && value.binary_value.is_none() {
         let kind = value.data_type;
-        return Err(error::invalid(format!("Message (user) attribute '{name}' must contain a non-empty value of type '{kind}'.")));
+        return Err(error::invalid(format!(
+            "Message (user) attribute '{name}' must contain a non-empty value of type '{kind}'."
+        )));
     }
     Attribute::new(name, value.data_type, value.string_value, value.binary_value).map_err(error::invalid)
 }

@@ -31,7 +31,11 @@ impl Sqs {
         .await
     }
 
-    pub(crate) async fn list_queue_tags(&self, call: &Call, input: ListQueueTagsRequest) -> Result<ListQueueTagsResult> {
+    pub(crate) async fn list_queue_tags(
+        &self,
+        call: &Call,
+        input: ListQueueTagsRequest,
+    ) -> Result<ListQueueTagsResult> {
         let queue = self.queue_at(call, &input.queue_url, "sqs:ListQueueTags")?;
         Ok(ListQueueTagsResult { tags: Some(queue.tags.clone()).filter(|tags| !tags.is_empty()) })
     }

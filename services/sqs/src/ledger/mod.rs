@@ -68,7 +68,8 @@ impl<'a> Ledger<'a> {
         let tally = transaction.get(&root).copied().unwrap_or_default();
         let mut ledger = Self { transaction, queue, root, now, opened: tally, tally, stirred: false };
         let cutoff = ledger.millis().saturating_sub(span(queue.attributes.retention_seconds));
-        let expired: Vec<_> = ledger.messages().take_while(|message| message.place.slot.sent <= cutoff).cloned().collect();
+        let expired: Vec<_> =
+            ledger.messages().take_while(|message| message.place.slot.sent <= cutoff).cloned().collect();
         for message in &expired {
             ledger.remove(message);
         }
@@ -107,7 +108,8 @@ impl<'a> Ledger<'a> {
     /// Adds a message whose retention counts from `sent`, and returns its sequence number.
     pub(crate) fn add(&mut self, content: Content, sent: Millis, delay_seconds: u32) -> u64 {
         let sequence = self.next_ticket();
-        let place = Place { slot: Slot { sent, sequence }, due: self.due_in(delay_seconds), ticket: sequence, receives: 0 };
+        let place =
+            Place { slot: Slot { sent, sequence }, due: self.due_in(delay_seconds), ticket: sequence, receives: 0 };
         self.replace(None, Some(Message { content: Arc::new(content), place, first_received: None, last_received: 0 }));
         self.stirred = true;
         sequence

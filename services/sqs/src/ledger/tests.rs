@@ -44,9 +44,13 @@ struct Expected {
 /// In order of sending.
 fn deliverable(all: &[Expected], fifo: bool, now: Millis) -> Vec<&Expected> {
     let holds_back = |other: &Expected, message: &Expected| {
-        other.group == message.group && other.due > now && (other.received || other.slot.sequence < message.slot.sequence)
+        other.group == message.group
+            && other.due > now
+            && (other.received || other.slot.sequence < message.slot.sequence)
     };
-    all.iter().filter(|message| message.due <= now && !(fifo && all.iter().any(|other| holds_back(other, message)))).collect()
+    all.iter()
+        .filter(|message| message.due <= now && !(fifo && all.iter().any(|other| holds_back(other, message))))
+        .collect()
 }
 
 fn receive(ledger: &mut Ledger<'_>, all: &mut [Expected], most: usize, visibility: u32) {

@@ -47,7 +47,9 @@ impl Attribute {
         }
         let value = match (kind, text.filter(|text| !text.is_empty()), binary.filter(|bytes| !bytes.is_empty())) {
             (_, None, None) => {
-                return refuse(format!("must contain non-empty message attribute value for message attribute type '{kind}'"));
+                return refuse(format!(
+                    "must contain non-empty message attribute value for message attribute type '{kind}'"
+                ));
             }
             ("Binary", None, Some(bytes)) => Value::Binary(bytes),
             ("Binary", ..) => return refuse("with type 'Binary' must use field 'Binary'".to_owned()),
@@ -58,7 +60,11 @@ impl Attribute {
             (_, Some(text), None) => Value::Text(text),
         };
         let attribute = Self { data_type, value };
-        if [&attribute.data_type, attribute.text().unwrap_or_default()].into_iter().find_map(forbidden_character).is_some() {
+        if [&attribute.data_type, attribute.text().unwrap_or_default()]
+            .into_iter()
+            .find_map(forbidden_character)
+            .is_some()
+        {
             return refuse("contains an invalid binary character".to_owned());
         }
         Ok(attribute)
@@ -103,7 +109,9 @@ fn check_name(name: &str) -> Result<(), String> {
              Can only include alphanumeric characters, hyphens, underscores, or dots.",
             u32::from(letter)
         ),
-        _ if name.starts_with('.') => "Invalid message attribute name starting with character '.' was found.".to_owned(),
+        _ if name.starts_with('.') => {
+            "Invalid message attribute name starting with character '.' was found.".to_owned()
+        }
         _ if name.ends_with('.') => "Invalid message attribute name ending with character '.' was found.".to_owned(),
         _ if name.contains("..") => "Message attribute name can not have successive '.' character.".to_owned(),
         None => return Ok(()),

@@ -53,7 +53,8 @@ pub fn forget_all(transaction: &mut Transaction, prefix: &Key) {
 }
 
 fn forget_lapsed(transaction: &mut Transaction, now: Timestamp) {
-    let lapsed = transaction.scan::<Lapse>(&Key::ALL).take(FORGOTTEN_PER_WRITE).take_while(|(_, lapse)| lapse.at <= now);
+    let lapsed =
+        transaction.scan::<Lapse>(&Key::ALL).take(FORGOTTEN_PER_WRITE).take_while(|(_, lapse)| lapse.at <= now);
     let lapsed: Vec<_> = lapsed.map(|(key, lapse)| (key.clone(), Key::from_bytes(lapse.memo.clone()))).collect();
     for (lapse, memo) in lapsed {
         transaction.remove::<Lapse>(&lapse);
