@@ -1,7 +1,6 @@
 //! The listener of growler: who is calling, and which service answers. It names no service.
 
 mod authenticate;
-mod client;
 mod connection;
 mod cors;
 mod directory;
@@ -24,7 +23,6 @@ use std::convert::Infallible;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use client::{HttpClient, Unanswered};
 use connection::Endpoint;
 pub use directory::{Directory, Mounted};
 pub use faults::{Faults, RuleSpec};

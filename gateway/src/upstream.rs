@@ -1,11 +1,9 @@
 //! Passes the requests for services that are off, or that we lack, to another emulator.
 
 use growler_config::{HttpUrl, Setting};
-use growler_protocol::{Body, Call, Error, Response, Result, wire};
+use growler_protocol::{Body, Call, Error, HttpClient, Response, Result, wire};
 use http::header::{self, HeaderMap, HeaderValue};
 use http::{Request, Version};
-
-use crate::client::HttpClient;
 
 pub(crate) static URL: Setting<Option<HttpUrl>> = Setting::new("upstream_url", "");
 

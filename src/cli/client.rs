@@ -9,8 +9,7 @@ use aws_sigv4::http_request::{PayloadChecksumKind, SignableBody, SignableRequest
 use aws_sigv4::sign::v4::SigningParams;
 use clap::Args;
 use growler_config::{HttpUrl, SettingValue, Settings, common};
-use growler_gateway::HttpClient;
-use growler_protocol::{Body, Error};
+use growler_protocol::{Body, Error, HttpClient};
 use http::{Method, Request};
 use serde_json::Value;
 use tokio::runtime::Runtime;

@@ -85,7 +85,9 @@ fn many_consumers_get_each_message_once_and_each_group_in_order() {
 
         let mut seen: Vec<_> = seen.into_inner().unwrap().into_values().collect();
         if name == "jobs" {
-            seen.iter_mut().for_each(|group| group.sort());
+            for group in &mut seen {
+                group.sort();
+            }
         }
         assert_eq!(seen, (0..4).map(|group| numbers(group).collect()).collect::<Vec<Vec<_>>>());
     }

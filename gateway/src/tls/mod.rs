@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use growler_config::{Setting, Settings};
+use growler_protocol::tls_provider;
 use rustls::ServerConfig;
-use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::net::TcpStream;
@@ -36,11 +36,6 @@ pub enum TlsError {
     Unusable(rustls::Error),
     #[error("cannot keep a generated certificate in {}: {cause}", folder.display())]
     Generation { folder: PathBuf, cause: io::Error },
-}
-
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far sooner than aws-lc")]
-pub(crate) fn provider() -> CryptoProvider {
-    rustls::crypto::ring::default_provider()
 }
 
 /// `None` if TLS is off.
@@ -86,7 +81,7 @@ impl Identity {
         let chain = read_chain(chain_path).map_err(|cause| unreadable(&CERT_PATH, chain_path, cause))?;
         let key = PrivateKeyDer::from_pem_file(key_path).map_err(|cause| unreadable(&KEY_PATH, key_path, cause))?;
         let certificate = chain[0].clone();
-        let mut config = ServerConfig::builder_with_provider(provider().into())
+        let mut config = ServerConfig::builder_with_provider(tls_provider().into())
             .with_safe_default_protocol_versions()
             .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
             .map_err(TlsError::Unusable)?;

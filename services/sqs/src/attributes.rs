@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use growler_policy::{Kind, Policy};
-use growler_protocol::Result;
+use growler_protocol::{Call, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::error;
@@ -83,6 +83,14 @@ impl Attributes {
             return Err(error::attribute_value("FifoThroughputLimit", Some(reason)));
         }
         Ok(new)
+    }
+
+    /// AWS refuses a policy that names a user or role that does not exist.
+    pub(crate) fn check_principals(&self, call: &Call) -> Result<()> {
+        let unknown = self.policy.as_ref().and_then(|policy| call.unknown_principal(policy));
+        unknown.map_or(Ok(()), |arn| {
+            Err(error::attribute_value("Policy", None).with_hint(format!("{arn} does not exist")))
+        })
     }
 
     fn set(&mut self, name: &str, value: &str) -> Result<()> {

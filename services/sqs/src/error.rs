@@ -2,7 +2,10 @@
 
 use std::fmt::Display;
 
+use growler_kms::{Fault, KeyError};
 use growler_protocol::Error;
+
+use crate::shared::reword;
 
 fn error(code: &'static str, query_code: &'static str, message: impl Into<String>) -> Error {
     Error::new(400, code, message.into()).with_query_code(query_code)
@@ -100,8 +103,19 @@ pub(crate) fn not_found(message: impl Into<String>) -> Error {
 
 /// SQS answers a denial with 403 and its older code, unlike other JSON services.
 pub(crate) fn denied(denial: Error) -> Error {
-    let error = Error::new(403, "AccessDeniedException", denial.message().to_owned()).with_query_code("AccessDenied");
-    denial.hint().into_iter().fold(error, |error, hint| error.with_hint(hint.to_owned()))
+    reword(&denial, 403, "AccessDeniedException").with_query_code("AccessDenied")
+}
+
+pub(crate) fn key(KeyError { fault, error }: KeyError) -> Error {
+    let (code, query_code) = match fault {
+        Fault::Missing | Fault::OtherRegion => ("KmsNotFound", "KMS.NotFoundException"),
+        Fault::Disabled => ("KmsDisabled", "KMS.DisabledException"),
+        Fault::PendingDeletion => ("KmsInvalidState", "KMS.InvalidStateException"),
+        Fault::NotSymmetric => ("KmsInvalidKeyUsage", "KMS.InvalidKeyUsageException"),
+        Fault::Denied => ("KmsAccessDenied", "KMS.AccessDeniedException"),
+        Fault::Unreadable | Fault::Internal => return error,
+    };
+    reword(&error, 400, code).with_query_code(query_code)
 }
 
 /// As much of a user's text as an error repeats.

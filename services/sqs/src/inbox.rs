@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use growler_protocol::{Arn, Call, Destination, Event, Result, Source};
 
 use crate::queue::{Queue, QueueId};
+use crate::shared::{encryption, recent};
 use crate::{Draft, Sqs, error};
 
 impl Sqs {
@@ -13,6 +14,9 @@ impl Sqs {
     pub async fn forward(&self, source: Source<'_>, target: Arn<'_>, draft: Draft) -> Result<()> {
         let (call, queue) = self.admit(source, target)?;
         let checked = draft.check(&call, &queue)?;
+        if queue.is_fifo() {
+            recent::forget_lapsed(&self.store, call.now()).await?;
+        }
         self.edit(&queue, |ledger| Ok(checked.enqueue(ledger))).await.map(drop)
     }
 
@@ -20,7 +24,9 @@ impl Sqs {
         let (call, id) = (source.call(&self.world, target.region), QueueId::from_arn(target));
         let queue =
             self.authorize(&call, id.ok_or_else(error::no_queue)?, "sqs:SendMessage", |facts| source.describe(facts))?;
-        Ok((call, queue.ok_or_else(error::no_queue)?))
+        let queue = queue.ok_or_else(error::no_queue)?;
+        encryption::check_source(&self.keys, &call, queue.kms_key(), source).map_err(error::key)?;
+        Ok((call, queue))
     }
 }
 

@@ -26,6 +26,7 @@ mod tags;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use growler_kms::Keyring;
 use growler_protocol::model::{Rule, Violation};
 use growler_protocol::{
     AdminRoute, Body, Call, Context, Descriptor, Destination, Dialect, Error, Protocol, Response, Result, Service,
@@ -54,6 +55,7 @@ fn open(context: &mut Context<'_>) -> Arc<dyn Service> {
     let sqs = Arc::new(Sqs {
         world: context.world.clone(),
         store: context.store.clone(),
+        keys: Keyring::open(context, "sqs"),
         bells: Bells::default(),
         move_started: Notify::new(),
     });
@@ -65,6 +67,7 @@ fn open(context: &mut Context<'_>) -> Arc<dyn Service> {
 pub struct Sqs {
     world: Arc<World>,
     store: Store,
+    keys: Keyring,
     bells: Bells,
     move_started: Notify,
 }

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use growler_kms::KeyRef;
 use growler_policy::Kind;
 use growler_protocol::{Arn, Call, Facts, Result, Timestamp, World, is_account_id, partition_of};
 use growler_storage::{Key, Record, Snapshot};
 use serde::{Deserialize, Serialize};
 
 use crate::attributes::Attributes;
+use crate::shared::{encryption, recent};
 use crate::{Sqs, error};
 
 /// The actions that a queue's policy can open to another account.
@@ -54,6 +56,14 @@ impl Queue {
 
     pub(crate) fn is_fifo(&self) -> bool {
         self.attributes.fifo.is_some()
+    }
+
+    pub(crate) fn kms_key(&self) -> Option<KeyRef<'_>> {
+        self.attributes.kms_key.as_deref().map(|id| KeyRef {
+            account: &self.account,
+            region: &self.region,
+            id: Some(id),
+        })
     }
 
     /// This queue as `snapshot` has it. A new queue of the same name is another queue.
@@ -117,6 +127,25 @@ impl Sqs {
     /// The queue at `url`, if the caller may do `action` to it.
     pub(crate) fn queue_at(&self, call: &Call, url: &str, action: &str) -> Result<Arc<Queue>> {
         self.authorize(call, QueueId::from_url(call, url)?, action, |_| ())?.ok_or_else(error::no_queue)
+    }
+
+    /// As [`Self::queue_at`], for a call that sends or receives and so performs `key_actions` on the queue's key.
+    pub(crate) async fn open_queue(
+        &self,
+        call: &Call,
+        url: &str,
+        action: &str,
+        key_actions: &[&str],
+    ) -> Result<Arc<Queue>> {
+        let queue = self.queue_at(call, url, action)?;
+        if let key @ Some(_) = queue.kms_key() {
+            let context = [("aws:sqs:arn", &*queue.arn())];
+            encryption::check_caller(&self.keys, call, key, key_actions, &context).await.map_err(error::key)?;
+        }
+        if queue.is_fifo() {
+            recent::forget_lapsed(&self.store, call.now()).await?;
+        }
+        Ok(queue)
     }
 
     /// Returns the queue if it exists. A denial comes first, so that it does not tell.

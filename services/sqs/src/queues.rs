@@ -42,6 +42,7 @@ impl Sqs {
             attributes: Attributes::new(fifo).with(&given)?,
             tags,
         };
+        queue.attributes.check_principals(call)?;
         self.store
             .write(|transaction| match id.find(transaction) {
                 Some(existing) => check_same(&existing.attributes, &queue.attributes, &given),
@@ -131,6 +132,9 @@ impl Sqs {
                 // Opening the ledger drops what has expired, which a longer retention must not bring back.
                 self.edit_within(transaction, &old, |_| Ok(()))?;
                 let attributes = old.attributes.with(&input.attributes)?;
+                if input.attributes.contains_key("Policy") {
+                    attributes.check_principals(call)?;
+                }
                 old.unsave(transaction);
                 let new = Queue { attributes, modified: call.now(), ..Arc::unwrap_or_clone(old) };
                 if input.attributes.contains_key("RedrivePolicy") {

@@ -15,6 +15,7 @@ use crate::queue::Queue;
 use crate::receipts::Receipt;
 use crate::send::check_token;
 use crate::shared::attribute::{Attribute, Value};
+use crate::shared::encryption::RECEIVING;
 use crate::{Sqs, error};
 
 /// What a receiver asks for.
@@ -36,7 +37,7 @@ impl Sqs {
         call: &Call,
         input: ReceiveMessageRequest,
     ) -> Result<ReceiveMessageResult> {
-        let queue = self.queue_at(call, &input.queue_url, "sqs:ReceiveMessage")?;
+        let queue = self.open_queue(call, &input.queue_url, "sqs:ReceiveMessage", RECEIVING).await?;
         let order = Order::read(&input, &queue)?;
         let wait = input.wait_time_seconds.map(|seconds| error::up_to(MOST_WAIT, "WaitTimeSeconds", seconds));
         let wait = Duration::from_secs(wait.transpose()?.unwrap_or(queue.attributes.wait_seconds).into());

@@ -14,6 +14,7 @@ use crate::ledger::Ledger;
 use crate::message::{Content, md5_of_attributes, md5_of_body};
 use crate::queue::Queue;
 use crate::shared::attribute::{self, Attribute, Attributes};
+use crate::shared::encryption::SENDING;
 use crate::shared::{content_id, forbidden_character, is_token, sequence_number};
 use crate::{Sqs, batch, error};
 
@@ -43,7 +44,7 @@ pub(crate) struct Checked {
 
 impl Sqs {
     pub(crate) async fn send_message(&self, call: &Call, input: SendMessageRequest) -> Result<SendMessageResult> {
-        let queue = self.queue_at(call, &input.queue_url, "sqs:SendMessage")?;
+        let queue = self.open_queue(call, &input.queue_url, "sqs:SendMessage", SENDING).await?;
         let draft = Draft {
             body: input.message_body,
             attributes: read_attributes(input.message_attributes)?,
@@ -61,7 +62,7 @@ impl Sqs {
         call: &Call,
         input: SendMessageBatchRequest,
     ) -> Result<SendMessageBatchResult> {
-        let queue = self.queue_at(call, &input.queue_url, "sqs:SendMessage")?;
+        let queue = self.open_queue(call, &input.queue_url, "sqs:SendMessage", SENDING).await?;
         batch::check_ids("SendMessageBatchRequestEntry", input.entries.iter().map(|entry| entry.id.as_str()))?;
         for entry in &input.entries {
             check_fifo_entry(entry, &queue)?;

@@ -2,9 +2,11 @@
 
 pub mod attribute;
 pub mod batch;
+pub mod encryption;
 pub mod permissions;
 pub mod recent;
 
+use growler_protocol::Error;
 use sha2::{Digest, Sha256};
 
 /// Whether `text` is one or more letters, digits, hyphens and underscores.
@@ -25,6 +27,12 @@ pub fn content_id(body: &str) -> String {
 /// A count as a FIFO sequence number, which on AWS has 20 digits.
 pub fn sequence_number(count: u64) -> String {
     format!("18{count:018}")
+}
+
+/// `error`'s message and hint under another status and code.
+pub fn reword(error: &Error, status: u16, code: &'static str) -> Error {
+    let reworded = Error::new(status, code, error.message().to_owned());
+    error.hint().into_iter().fold(reworded, |reworded, hint| reworded.with_hint(hint.to_owned()))
 }
 
 /// The first character of `text` that XML cannot carry.

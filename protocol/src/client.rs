@@ -1,21 +1,21 @@
-//! The HTTP client by which growler reaches another emulator, or a running growler.
+//! The HTTP client by which growler reaches another emulator, a running growler, or a topic's subscriber.
 
 use std::error::Error as StdError;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use growler_protocol::{Body, Error, Response};
 use http::{Request, Uri};
 use http_body_util::BodyExt;
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder, MaybeHttpsStream};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use rustls::crypto::CryptoProvider;
 use tokio::net::TcpStream;
 use tower::{BoxError, ServiceExt};
 
-use crate::tls;
+use crate::{Body, Error, Response};
 
 /// For the name's lookup, the connection and its handshake together. A reply may take any time, as a Lambda's does.
 const CONNECT_LIMIT: Duration = Duration::from_secs(3);
@@ -50,6 +50,11 @@ impl HttpClient {
     }
 }
 
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds far sooner than aws-lc")]
+pub fn tls_provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
 fn root_cause(error: &(dyn StdError + 'static)) -> String {
     std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
 }
@@ -62,7 +67,7 @@ impl Connector {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
-        let tls = HttpsConnectorBuilder::new().with_provider_and_webpki_roots(tls::provider());
+        let tls = HttpsConnectorBuilder::new().with_provider_and_webpki_roots(tls_provider());
         Self(tls.expect("ring has the default TLS versions").https_or_http().enable_http1().wrap_connector(tcp))
     }
 }

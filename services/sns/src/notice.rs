@@ -1,0 +1,114 @@
+//! A published message.
+
+use std::collections::BTreeMap;
+
+use growler_protocol::{Result, Timestamp};
+use growler_sqs::shared::attribute::{self, Attribute, Attributes};
+use growler_sqs::shared::{content_id, is_token};
+use serde_json::{Map, Value};
+use uuid::Uuid;
+
+use crate::api::{MessageAttributeValue, PublishBatchRequestEntry};
+use crate::endpoint::Protocol;
+use crate::error;
+use crate::topic::Topic;
+
+const MOST_SUBJECT_CHARACTERS: usize = 100;
+
+#[derive(Default)]
+pub(crate) struct Notice {
+    pub(crate) id: String,
+    pub(crate) time: Timestamp,
+    pub(crate) subject: Option<String>,
+    pub(crate) text: String,
+    /// With `MessageStructure=json`, the texts by protocol, among them `default`.
+    variants: Map<String, Value>,
+    pub(crate) attributes: Attributes,
+    pub(crate) group: Option<String>,
+    pub(crate) deduplication_id: Option<String>,
+    pub(crate) sequence_number: Option<String>,
+}
+
+impl Notice {
+    pub(crate) fn plain(text: String, time: Timestamp) -> Self {
+        Self { id: Uuid::new_v4().to_string(), time, text, ..Self::default() }
+    }
+
+    /// Checks what does not depend on where it is published.
+    pub(crate) fn read(entry: PublishBatchRequestEntry, time: Timestamp) -> Result<Self> {
+        if entry.message.is_empty() {
+            return Err(error::invalid("Empty message"));
+        }
+        let is_subject = |text: &str| {
+            (1..=MOST_SUBJECT_CHARACTERS).contains(&text.chars().count()) && !text.contains(char::is_control)
+        };
+        if !entry.subject.as_deref().is_none_or(is_subject) {
+            return Err(error::invalid("Subject"));
+        }
+        for (name, id) in
+            [("MessageGroupId", &entry.message_group_id), ("MessageDeduplicationId", &entry.message_deduplication_id)]
+        {
+            if !id.as_deref().is_none_or(is_token) {
+                let reason =
+                    format!("{name} can only include alphanumeric and punctuation characters. 1 to 128 in length.");
+                return Err(error::invalid_because(name, reason));
+            }
+        }
+        let structured = entry.message_structure.as_deref() == Some("json");
+        Ok(Self {
+            variants: if structured { variants(&entry.message)? } else { Map::new() },
+            subject: entry.subject,
+            attributes: attributes(entry.message_attributes.unwrap_or_default())?,
+            group: entry.message_group_id,
+            deduplication_id: entry.message_deduplication_id,
+            ..Self::plain(entry.message, time)
+        })
+    }
+
+    /// Checks the rules of FIFO and standard topics, and settles the deduplication id.
+    pub(crate) fn fit(&mut self, topic: &Topic) -> Result<()> {
+        match (topic.is_fifo(), &self.deduplication_id) {
+            (false, Some(_)) => Err(error::invalid_because(
+                "MessageDeduplicationId",
+                "The request includes MessageDeduplicationId parameter that is not valid for this topic type",
+            )),
+            (true, _) if self.group.is_none() => {
+                Err(error::invalid("The MessageGroupId parameter is required for FIFO topics"))
+            }
+            (true, None) if topic.attribute("ContentBasedDeduplication") != Some("true") => Err(error::invalid(
+                "The topic should either have ContentBasedDeduplication enabled or MessageDeduplicationId provided explicitly",
+            )),
+            (true, None) => {
+                self.deduplication_id = Some(content_id(&self.text));
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.text.len() + attribute::size(&self.attributes)
+    }
+
+    pub(crate) fn text_for(&self, protocol: Protocol) -> &str {
+        let variant = |name| self.variants.get(name)?.as_str();
+        variant(protocol.name()).or_else(|| variant("default")).unwrap_or(&self.text)
+    }
+}
+
+fn variants(message: &str) -> Result<Map<String, Value>> {
+    let variants: Map<String, Value> = serde_json::from_str(message)
+        .map_err(|_| error::invalid("Message Structure - JSON message body failed to parse"))?;
+    let has_default = variants.get("default").is_some_and(Value::is_string);
+    has_default
+        .then_some(variants)
+        .ok_or_else(|| error::invalid("Message Structure - No default entry in JSON message body"))
+}
+
+fn attributes(given: BTreeMap<String, MessageAttributeValue>) -> Result<Attributes> {
+    let read = |(name, value): (String, MessageAttributeValue)| {
+        let attribute = Attribute::new(&name, value.data_type, value.string_value, value.binary_value);
+        attribute.map(|attribute| (name, attribute)).map_err(error::invalid_attribute)
+    };
+    given.into_iter().map(read).collect()
+}

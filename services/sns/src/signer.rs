@@ -1,0 +1,98 @@
+//! Signs envelopes as AWS does, with a certificate that growler serves.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use growler_protocol::{Call, Error, Response, Result, wire};
+use growler_storage::{Key, Record};
+use http::StatusCode;
+use rcgen::{CertificateParams, DnType, KeyPair};
+use rsa::pkcs8::EncodePrivateKey;
+use serde::{Deserialize, Serialize};
+use sha1::Sha1;
+use sha2::{Digest, Sha256};
+
+use crate::Sns;
+use crate::envelope::Envelope;
+use crate::topic::Topic;
+
+const KEY_BITS: usize = 2048;
+
+/// Made on first use and never stored.
+pub(crate) struct SigningKey {
+    private: rsa::PrivateKey,
+    /// Where the certificate is served.
+    path: String,
+    pem: String,
+}
+
+/// In PEM, under its path. It is stored so that a message still verifies after a restart.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Certificate(String);
+
+impl Record for Certificate {
+    const TABLE: &'static str = "certificates";
+}
+
+impl SigningKey {
+    fn generate() -> Result<Self> {
+        let private = rsa::PrivateKey::new(&mut rand::rng(), KEY_BITS).map_err(Error::internal)?;
+        let pair =
+            KeyPair::try_from(private.to_pkcs8_der().map_err(Error::internal)?.as_bytes()).map_err(Error::internal)?;
+        let mut subject = CertificateParams::default();
+        subject.distinguished_name.push(DnType::CommonName, "sns.amazonaws.com");
+        let pem = subject.self_signed(&pair).map_err(Error::internal)?.pem();
+        let path = format!("/_aws/sns/SimpleNotificationService-{}.pem", hex::encode(&Sha256::digest(&pem)[..16]));
+        Ok(Self { private, path, pem })
+    }
+
+    fn sign(&self, text: &str, with_sha256: bool) -> Result<String> {
+        let signature = if with_sha256 {
+            self.private.pkcs1v15_sign_prehash::<Sha256>(&Sha256::digest(text))
+        } else {
+            self.private.pkcs1v15_sign_prehash::<Sha1>(&Sha1::digest(text))
+        };
+        Ok(BASE64_STANDARD.encode(signature.map_err(Error::internal)?))
+    }
+}
+
+impl Sns {
+    /// The messages of a FIFO topic go unsigned, as on AWS.
+    pub(crate) async fn sign(&self, envelope: Envelope, topic: &Topic) -> Result<Envelope> {
+        if topic.is_fifo() {
+            return Ok(envelope);
+        }
+        let version = topic.attribute("SignatureVersion").unwrap_or("1");
+        let key = self.published_key().await?;
+        let url = format!("{}{}", self.world.base_url, key.path);
+        let (text, with_sha256) = (envelope.string_to_sign(), version == "2");
+        let signature = offload(move || key.sign(&text, with_sha256)).await?;
+        Ok(envelope.with("SignatureVersion", version).with("Signature", &signature).with("SigningCertURL", &url))
+    }
+
+    pub(crate) fn certificate(&self, call: &Call) -> Result<Response> {
+        let pem = self.store.read().get(&Key::of([call.path()])).map(|Certificate(pem)| pem.clone());
+        let pem = pem.ok_or_else(|| Error::new(404, "NotFound", "growler has signed nothing with this certificate"))?;
+        Ok(wire::response(StatusCode::OK, "application/x-pem-file", pem))
+    }
+
+    async fn published_key(&self) -> Result<Arc<SigningKey>> {
+        let key = self.signing_key.get_or_try_init(|| offload(|| SigningKey::generate().map(Arc::new))).await?;
+        let place = Key::of([&key.path]);
+        if !self.store.read().contains::<Certificate>(&place) {
+            self.store
+                .write(|transaction| {
+                    transaction.put(&place, Certificate(key.pem.clone()));
+                    Ok::<_, Error>(())
+                })
+                .await?;
+        }
+        Ok(key.clone())
+    }
+}
+
+/// RSA is too slow for the threads that serve requests.
+async fn offload<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
+}
