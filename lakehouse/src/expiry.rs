@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use iceberg::spec::{MAIN_BRANCH, TableMetadata};
+use iceberg::spec::{MAIN_BRANCH, Snapshot, TableMetadata};
 use serde_json::json;
 
 use crate::references::References;
@@ -18,33 +18,36 @@ pub struct Expired {
     pub snapshots: usize,
     /// The files that only they used.
     pub released: Unreferenced,
+    /// When the oldest snapshot that stays only for its age was made.
+    pub next_oldest_ms: Option<i64>,
 }
 
 pub(crate) fn expire(session: &Session, keep: usize, older_than_ms: i64) -> Result<Expired> {
     if session.wait(session.catalog.metadata_location())?.is_none() {
         return Ok(Expired::default());
     }
-    let expiry = session.retry(|base| {
+    session.retry(|base| {
         check_manageable(base)?;
-        let ids = expired_ids(base.iceberg(), keep, older_than_ms);
-        if ids.is_empty() {
-            return Ok(Some(None));
+        let (old, young): (Vec<_>, Vec<_>) =
+            unprotected(base.iceberg(), keep).partition(|snapshot| snapshot.timestamp_ms() < older_than_ms);
+        let next_oldest_ms = young.iter().map(|snapshot| snapshot.timestamp_ms()).min();
+        if old.is_empty() {
+            return Ok(Some(Expired { next_oldest_ms, ..Expired::default() }));
         }
-        // Read first, so that a table with an unreadable snapshot is left as it is.
-        let expired = References::of(
-            session,
-            base,
-            ids.iter().filter_map(|id| base.iceberg().snapshot_by_id(*id)).map(AsRef::as_ref),
-        )?;
-        let next = session.publish(base, &[json!({"action": "remove-snapshots", "snapshot-ids": ids})], &[])?;
-        Ok(next.map(|next| Some((ids.len(), expired, next))))
-    })?;
-    let Some((snapshots, expired, next)) = expiry else { return Ok(Expired::default()) };
+        let ids: Vec<_> = old.iter().map(|snapshot| snapshot.snapshot_id()).collect();
+        let Some(next) = session.publish(base, &[json!({"action": "remove-snapshots", "snapshot-ids": ids})], &[])?
+        else {
+            return Ok(None);
+        };
 
-    let kept = References::of(session, &next, next.iceberg().snapshots().map(AsRef::as_ref))?;
-    let mut files = session.wait(session.files.list())?;
-    files.retain(|file| expired.contains(file) && !kept.contains(file));
-    Ok(Expired { snapshots, released: Unreferenced { metadata_location: Some(next.location().to_owned()), files } })
+        // The files are worked out after the commit, so that a busy table's race is a short one.
+        let expired = References::of(session, base, old.into_iter())?;
+        let kept = References::of(session, &next, next.iceberg().snapshots().map(AsRef::as_ref))?;
+        let mut files = session.wait(session.files.list())?;
+        files.retain(|file| expired.contains(file) && !kept.contains(file));
+        let released = Unreferenced { metadata_location: Some(next.location().to_owned()), files };
+        Ok(Some(Expired { snapshots: ids.len(), released, next_oldest_ms }))
+    })
 }
 
 fn check_manageable(metadata: &Metadata) -> Result<()> {
@@ -65,14 +68,12 @@ fn check_manageable(metadata: &Metadata) -> Result<()> {
     Ok(())
 }
 
-/// The current snapshot's ancestors stay while they are among the newest `keep` or young enough.
-/// Any other snapshot, such as one that was rolled back, stays while it is young enough.
-fn expired_ids(table: &TableMetadata, keep: usize, older_than_ms: i64) -> Vec<i64> {
+/// Every snapshot but the current one and its nearest ancestors, `keep` in all.
+fn unprotected(table: &TableMetadata, keep: usize) -> impl Iterator<Item = &Snapshot> {
     let ancestors = std::iter::successors(table.current_snapshot(), |snapshot| {
         table.snapshot_by_id(snapshot.parent_snapshot_id()?)
     });
     let newest: HashSet<_> =
         ancestors.take(keep.max(1).min(table.snapshots().len())).map(|snapshot| snapshot.snapshot_id()).collect();
-    let old = table.snapshots().filter(|snapshot| snapshot.timestamp_ms() < older_than_ms);
-    old.map(|snapshot| snapshot.snapshot_id()).filter(|id| !newest.contains(id)).collect()
+    table.snapshots().map(AsRef::as_ref).filter(move |snapshot| !newest.contains(&snapshot.snapshot_id()))
 }

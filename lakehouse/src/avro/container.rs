@@ -129,6 +129,7 @@ pub(crate) struct Writer {
     file: Vec<u8>,
     block: Vec<u8>,
     block_records: usize,
+    ended_blocks_bytes: usize,
 }
 
 impl Writer {
@@ -152,13 +153,18 @@ impl Writer {
         }
         put_long(&mut file, 0);
         file.extend(sync);
-        Ok(Self { schema, sync, file, block: Vec::new(), block_records: 0 })
+        Ok(Self { schema, sync, file, block: Vec::new(), block_records: 0, ended_blocks_bytes: 0 })
     }
 
     pub fn append(&mut self, record: &Record) -> Result<(), Fault> {
         put_record(&mut self.block, &self.schema, record)?;
         self.block_records += 1;
         if self.block.len() >= BLOCK_BYTES { self.end_block() } else { Ok(()) }
+    }
+
+    /// The size of the records so far, before compression.
+    pub fn plain_bytes(&self) -> usize {
+        self.ended_blocks_bytes + self.block.len()
     }
 
     pub fn finish(mut self) -> Result<Bytes, Fault> {
@@ -175,6 +181,7 @@ impl Writer {
         put_length(&mut self.file, std::mem::take(&mut self.block_records));
         put_bytes(&mut self.file, &stored);
         self.file.extend(self.sync);
+        self.ended_blocks_bytes += self.block.len();
         self.block.clear();
         Ok(())
     }

@@ -113,6 +113,10 @@ impl<'a> Draft<'a> {
                     builder = self.upgrade(builder, requested_version(version.as_str().unwrap_or_default())?)?;
                 }
             }
+            // Version 1 has no sequence numbers, whatever the writer sends.
+            "add-snapshot" if self.format_version == 1 => {
+                json["snapshot"].as_object_mut().map(|snapshot| snapshot.shift_remove("sequence-number"));
+            }
             "add-schema" => admit_schema(&mut json["schema"], self.format_version)?,
             "add-spec" => admit_transforms(&mut json["spec"])?,
             "add-sort-order" => admit_transforms(&mut json["sort-order"])?,

@@ -135,7 +135,11 @@ impl Metadata {
         let codec = document["properties"]["write.metadata.compression-codec"].as_str();
         let gzip = codec.is_some_and(|codec| codec.eq_ignore_ascii_case("gzip"));
         let suffix = if gzip { GZIP_SUFFIX } else { ".metadata.json" };
-        Self::from_document(format!("{root}/metadata/{version:05}-{}{suffix}", Uuid::new_v4()), document)
+        let location = format!("{root}/metadata/{version:05}-{}{suffix}", Uuid::new_v4());
+        Self::from_document(location, document).map_err(|error| match error.kind() {
+            ErrorKind::Corrupt => Error::invalid(format!("The request would leave invalid table metadata. {error}")),
+            _ => error,
+        })
     }
 
     pub(crate) fn from_document(location: String, document: Value) -> Result<Self> {

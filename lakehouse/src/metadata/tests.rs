@@ -165,7 +165,7 @@ fn appends_to_different_branches_share_a_sequence_number() {
 
 #[test]
 fn version_1_keeps_its_branches_and_can_be_upgraded() {
-    let branched = committed(&committed(&table(1), append(1, None, 0, "main")), append(2, Some(1), 0, "audit"));
+    let branched = committed(&committed(&table(1), append(1, None, 0, "main")), append(2, Some(1), 5, "audit"));
     assert_eq!(branched.document["schema"], branched.document["schemas"][0]);
     assert!(branched.document.get("last-sequence-number").is_none());
     let upgraded = committed(&branched, json!([{"action": "upgrade-format-version", "format-version": 3}]));

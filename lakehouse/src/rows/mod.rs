@@ -44,6 +44,8 @@ pub enum RowFormat {
 pub struct Rows {
     /// How many.
     pub count: u64,
+    /// Their size without compression, as a guide to the memory that appending them takes.
+    pub bytes: u64,
     /// What to keep until they are appended.
     pub encoded: Bytes,
 }
@@ -103,7 +105,7 @@ fn encode(records: impl Iterator<Item = Result<Record, Misfit>>, fields: &[Neste
     if count == 0 {
         return Err(Error::invalid("The payload has no rows."));
     }
-    Ok(Rows { count, encoded: writer.finish().map_err(Error::storage)? })
+    Ok(Rows { count, bytes: writer.plain_bytes() as u64, encoded: writer.finish().map_err(Error::storage)? })
 }
 
 /// The column that a row's field goes to.
