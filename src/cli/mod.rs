@@ -3,6 +3,7 @@
 mod client;
 mod env;
 mod health;
+mod maintain;
 mod policy;
 mod serve;
 mod state;
@@ -38,6 +39,8 @@ enum Command {
     Env(env::Options),
     /// Check that the server is running; exits with 1 if it is not
     Health(health::Options),
+    /// Run table maintenance and replication now, and print what they did; exits with 1 if a job fails
+    Maintain(maintain::Options),
     /// Save or load all of the server's state
     #[command(subcommand)]
     State(state::Command),
@@ -108,6 +111,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Some(Command::Env(options)) => env::run(&settings, options),
         Some(Command::State(command)) => state::run(&settings, command),
         Some(Command::Health(options)) => health::run(&settings, options),
+        Some(Command::Maintain(options)) => maintain::run(&settings, options),
     }
 }
 

@@ -3,6 +3,7 @@
 mod containers;
 mod iceberg;
 mod keys;
+mod managed;
 mod settings;
 mod tables;
 

@@ -50,6 +50,12 @@ pub(crate) fn bad_bucket_arn() -> Error {
     bad_request("The specified table bucket ARN is not valid.")
 }
 
+/// Reads a table's ARN in any region, as its bucket and its id.
+pub(crate) fn split_table_arn(text: &str) -> Result<(BucketName, &str)> {
+    let found = split_arn(text).and_then(|(bucket, rest)| Some((bucket, table_id(rest?)?)));
+    found.ok_or_else(|| bad_request("The specified table ARN is not valid."))
+}
+
 fn table_id(rest: &str) -> Option<&str> {
     let is_id = |id: &&str| {
         (1..=255).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
@@ -136,8 +142,7 @@ fn admits(policy: &Policy, account: &str) -> bool {
 
 impl<'a> TableAddress<'a> {
     pub(crate) fn parse(call: &'a Call, arn: &'a str) -> Result<Self> {
-        let found = split_arn(arn).and_then(|(bucket, rest)| Some((bucket, table_id(rest?)?)));
-        let (bucket, id) = found.ok_or_else(|| bad_request("The specified table ARN is not valid."))?;
+        let (bucket, id) = split_table_arn(arn)?;
         Ok(Self { bucket: BucketAddress::checked(call, bucket, arn)?, locator: Locator::Id(id) })
     }
 

@@ -1,7 +1,9 @@
 //! How S3 Tables words a broken constraint, which is seldom as its model would.
 
+use growler_lakehouse::MAX_PAYLOAD_BYTES;
 use growler_protocol::model::{Rule, Violation};
 use growler_protocol::{Call, Dialect, Error};
+use http::StatusCode;
 
 use crate::S3Tables;
 use crate::errors::{bad_request, invalid_input, invalid_limit, invalid_metadata};
@@ -21,6 +23,10 @@ const LEFT_TO_HANDLERS: [&str; 12] = [
     "ListNamespacesRequestPrefixString",
     "ListTablesRequestPrefixString",
 ];
+
+const PUT_ROWS: &str = "PutRows";
+/// For every other operation.
+const MOST_BODY_BYTES: usize = 8 << 20;
 
 enum Verdict {
     Accept,
@@ -45,6 +51,16 @@ impl Dialect for S3Tables {
         }
         call.protocol().invalid(&standard)
     }
+
+    fn body_limit(&self, operation: &str) -> usize {
+        if operation == PUT_ROWS { MAX_PAYLOAD_BYTES } else { MOST_BODY_BYTES }
+    }
+}
+
+/// A body over the limit is refused before any handler sees it, with a 413. For PutRows, AWS answers 400.
+pub(crate) fn oversized_rows(call: &Call, error: Error) -> Error {
+    let is_oversized = call.operation() == PUT_ROWS && error.status() == StatusCode::PAYLOAD_TOO_LARGE;
+    if is_oversized { bad_request(error.message().to_owned()) } else { error }
 }
 
 fn judge(operation: &str, violation: &Violation) -> Verdict {
@@ -72,6 +88,8 @@ fn judge(operation: &str, violation: &Violation) -> Verdict {
             refuse("The specified status is invalid. Value must be either 'enabled' or 'disabled.'")
         }
         ("PositiveInteger", _) if operation == "PutTableMaintenanceConfiguration" => Verdict::Accept,
+        (_, Rule::Required) if *member == "payload" => Verdict::Accept,
+        ("ChannelId", _) => refuse("Only the default channel is supported."),
         _ => Verdict::Standard,
     }
 }

@@ -9,7 +9,7 @@ use crate::records::{Encryption, Table};
 
 pub(crate) const ENCRYPT: &str = "kms:GenerateDataKey";
 pub(crate) const DECRYPT: &str = "kms:Decrypt";
-const MAINTENANCE: &str = "maintenance.s3tables.amazonaws.com";
+pub(crate) const MAINTENANCE: &str = "maintenance.s3tables.amazonaws.com";
 
 impl S3Tables {
     /// A KMS key must exist in the call's region, and be enabled.
@@ -27,13 +27,7 @@ impl S3Tables {
     /// A table's key must also admit the service that maintains the table.
     pub(crate) fn check_table_key(&self, call: &Call, table: &Table) -> Result<()> {
         let Some(key) = self.check_key(call, &table.encryption)? else { return Ok(()) };
-        let (object_arn, bucket_arn) = (object_arn(table), table.bucket.arn());
-        let conditions = [
-            ("kms:EncryptionContext:aws:s3:arn", object_arn.as_str()),
-            ("aws:SourceArn", &bucket_arn),
-            ("aws:SourceAccount", &table.bucket.account),
-        ];
-        if [ENCRYPT, DECRYPT].iter().all(|action| key.admits(MAINTENANCE, action, &conditions)) {
+        if admits_maintenance(&key, table) {
             return Ok(());
         }
         let advice = format!("the key's policy must allow {ENCRYPT} and {DECRYPT} to {MAINTENANCE}");
@@ -56,6 +50,16 @@ impl S3Tables {
             }
         }
     }
+}
+
+pub(crate) fn admits_maintenance(key: &ServiceKey, table: &Table) -> bool {
+    let (object_arn, bucket_arn) = (object_arn(table), table.bucket.arn());
+    let conditions = [
+        ("kms:EncryptionContext:aws:s3:arn", object_arn.as_str()),
+        ("aws:SourceArn", &bucket_arn),
+        ("aws:SourceAccount", &table.bucket.account),
+    ];
+    [ENCRYPT, DECRYPT].iter().all(|action| key.admits(MAINTENANCE, action, &conditions))
 }
 
 /// The encryption context of a table's files, which AWS's sample policies match with `<table or bucket ARN>/*`.

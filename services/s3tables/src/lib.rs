@@ -6,6 +6,7 @@ mod control;
 mod dialect;
 mod errors;
 mod keys;
+mod managed;
 mod names;
 mod records;
 mod rest;
@@ -16,8 +17,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use growler_kms::Keyring;
-use growler_protocol::{Body, Call, Context, Descriptor, Protocol, Response, Result, Service};
+use growler_protocol::{AdminRoute, Body, Call, Context, Descriptor, Protocol, Response, Result, Service};
 use growler_storage::Store;
+use managed::Managed;
 use strictness::Strictness;
 use warehouse::Warehouses;
 
@@ -26,7 +28,11 @@ growler_protocol::generated!(api, "s3tables");
 pub static DESCRIPTOR: Descriptor = Descriptor {
     name: "s3tables",
     models: &[&api::MODEL],
-    settings: &[strictness::LENIENT.declaration(), warehouse::REJECTED_HEADERS.declaration()],
+    settings: &[
+        strictness::LENIENT.declaration(),
+        warehouse::REJECTED_HEADERS.declaration(),
+        managed::INTERVAL.declaration(),
+    ],
     tables: records::tables,
     open: |context| Arc::new(S3Tables::open(context)),
 };
@@ -36,6 +42,8 @@ struct S3Tables {
     strictness: Strictness,
     warehouses: Warehouses,
     keys: Keyring,
+    managed: Managed,
+    s3_buckets: Arc<growler_s3::Directory>,
 }
 
 impl S3Tables {
@@ -45,6 +53,8 @@ impl S3Tables {
             strictness: Strictness::from_settings(context.settings),
             warehouses: Warehouses::open(context),
             keys: Keyring::open(context, DESCRIPTOR.name),
+            managed: Managed::open(context),
+            s3_buckets: context.peers.one(),
         }
     }
 }
@@ -58,8 +68,20 @@ impl Service for S3Tables {
         } else if rest::is_addressed(call) {
             Box::pin(self.serve_rest(call, body)).await
         } else {
-            growler_protocol::serve(self, call, body).await
+            growler_protocol::serve(self, call, body).await.map_err(|error| dialect::oversized_rows(call, error))
         }
+    }
+
+    fn admin_routes(&self) -> &'static [AdminRoute] {
+        &managed::ROUTES
+    }
+
+    async fn admin(&self, call: &Call, body: Body) -> Result<Response> {
+        self.answer_maintenance(call, body).await
+    }
+
+    async fn run(self: Arc<Self>) {
+        self.manage_in_background().await;
     }
 
     fn claims(&self, addressee: &str, call: &Call) -> bool {

@@ -56,6 +56,7 @@ impl S3Tables {
             encryption,
             storage_class: storage_class.unwrap_or_default(),
             metrics: false,
+            logging: None,
             file_removal: FileRemoval::default(),
             policy: None,
             replication: None,

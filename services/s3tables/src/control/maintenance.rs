@@ -5,8 +5,11 @@ use std::ops::RangeInclusive;
 
 use growler_protocol::{Call, Result};
 
+use growler_storage::{Key, Snapshot};
+
 use super::action;
 use crate::S3Tables;
+use crate::address::TableAddress;
 use crate::api::{
     GetTableBucketMaintenanceConfigurationRequest, GetTableBucketMaintenanceConfigurationResponse,
     GetTableMaintenanceConfigurationRequest, GetTableMaintenanceConfigurationResponse,
@@ -17,11 +20,8 @@ use crate::api::{
     TableMaintenanceJobStatusValue, TableMaintenanceSettings,
 };
 use crate::errors::bad_request;
-use crate::records::{Bucket, Compaction, SnapshotManagement, Strategy, Table};
+use crate::records::{Bucket, Compaction, Job, JobSettings, LastRun, SnapshotManagement, Strategy, Table};
 
-const COMPACTION: &str = "icebergCompaction";
-const SNAPSHOT_MANAGEMENT: &str = "icebergSnapshotManagement";
-const FILE_REMOVAL: &str = "icebergUnreferencedFileRemoval";
 const TARGET_FILE_SIZE_MB: RangeInclusive<i32> = 64..=512;
 
 impl S3Tables {
@@ -34,7 +34,7 @@ impl S3Tables {
             input.value.settings.and_then(|settings| settings.iceberg_unreferenced_file_removal).unwrap_or_default();
         let merge = |bucket: &mut Bucket| {
             let stored = &mut bucket.file_removal;
-            stored.enabled = input.value.status.as_deref().map_or(stored.enabled, is_enabled);
+            stored.switch.set(input.value.status.as_deref().map(is_enabled));
             stored.unreferenced_days = given.unreferenced_days.unwrap_or(stored.unreferenced_days);
             stored.non_current_days = given.non_current_days.unwrap_or(stored.non_current_days);
             Ok(())
@@ -53,10 +53,10 @@ impl S3Tables {
             non_current_days: Some(stored.non_current_days),
         };
         let value = TableBucketMaintenanceConfigurationValue {
-            status: Some(status(stored.enabled)),
+            status: Some(status(stored.switch.is_on())),
             settings: Some(TableBucketMaintenanceSettings { iceberg_unreferenced_file_removal: Some(settings) }),
         };
-        let configuration = BTreeMap::from([(FILE_REMOVAL.to_owned(), value)]);
+        let configuration = BTreeMap::from([(Job::FileRemoval.name().to_owned(), value)]);
         Ok(GetTableBucketMaintenanceConfigurationResponse { table_bucket_arn: input.table_bucket_arn, configuration })
     }
 
@@ -69,10 +69,15 @@ impl S3Tables {
         let address = self.table_address(call, &input.table_bucket_arn, &input.namespace, &input.name)?;
         let (enabled, settings) =
             (input.value.status.as_deref().map(is_enabled), input.value.settings.unwrap_or_default());
+        let is_compaction = input.r#type == Job::Compaction.name();
+        let compaction = settings.iceberg_compaction.unwrap_or_default();
+        if is_compaction && matches!(strategy(&compaction), Some(Strategy::Sort | Strategy::ZOrder)) {
+            self.check_sort_order(&address).await?;
+        }
         let merge = |table: &mut Table| {
             table.touch(call.now());
-            if input.r#type == COMPACTION {
-                merge_compaction(table, enabled, settings.iceberg_compaction.unwrap_or_default())
+            if is_compaction {
+                merge_compaction(table, enabled, compaction)
             } else {
                 merge_snapshot_management(
                     &mut table.snapshot_management,
@@ -91,8 +96,8 @@ impl S3Tables {
     ) -> Result<GetTableMaintenanceConfigurationResponse> {
         self.read_table(&self.table_address(call, &input.table_bucket_arn, &input.namespace, &input.name)?, |table| {
             let configuration = BTreeMap::from([
-                (COMPACTION.to_owned(), compaction_value(table.compaction)),
-                (SNAPSHOT_MANAGEMENT.to_owned(), snapshot_management_value(table.snapshot_management)),
+                (Job::Compaction.name().to_owned(), compaction_value(table.compaction)),
+                (Job::SnapshotManagement.name().to_owned(), snapshot_management_value(table.snapshot_management)),
             ]);
             Ok(GetTableMaintenanceConfigurationResponse { table_arn: table.arn.clone(), configuration })
         })
@@ -107,33 +112,66 @@ impl S3Tables {
         let table = self
             .table_address(call, &input.table_bucket_arn, &input.namespace, &input.name)?
             .open(&state, &action(call))?;
-        let jobs = [
-            (COMPACTION, table.compaction.enabled),
-            (SNAPSHOT_MANAGEMENT, table.snapshot_management.enabled),
-            (FILE_REMOVAL, table.bucket.bucket(&state)?.file_removal.enabled),
-        ];
-        let status = jobs.map(|(job, enabled)| {
-            let status = if enabled { "Not_Yet_Run" } else { "Disabled" }.to_owned();
-            (job.to_owned(), TableMaintenanceJobStatusValue { status, ..TableMaintenanceJobStatusValue::default() })
-        });
-        Ok(GetTableMaintenanceJobStatusResponse { table_arn: table.arn.clone(), status: status.into() })
+        Ok(GetTableMaintenanceJobStatusResponse { table_arn: table.arn.clone(), status: job_statuses(&state, table)? })
+    }
+
+    /// The caller who chooses a strategy that sorts must be able to read the table's sort order.
+    async fn check_sort_order(&self, address: &TableAddress<'_>) -> Result<()> {
+        self.read_table(address, |_| Ok(()))?;
+        let table = address.open(&self.store.read(), "s3tables:GetTableData")?.clone();
+        if table.metadata_location().is_none() {
+            return Err(bad_request("The table metadata location is not specified."));
+        }
+        if !self.metadata_of(&table).await?.has_sort_order() {
+            return Err(bad_request("The specified compaction strategy requires sort order in the table metadata."));
+        }
+        Ok(())
     }
 }
 
+/// How each of a table's jobs last went, by the job's name.
+pub(crate) fn job_statuses(
+    state: &Snapshot,
+    table: &Table,
+) -> Result<BTreeMap<String, TableMaintenanceJobStatusValue>> {
+    let (settings, last) =
+        (JobSettings::of(table.bucket.bucket(state)?, table), state.get::<LastRun>(&Key::of([&table.id])));
+    let statuses = Job::ALL.map(|job| {
+        let outcome =
+            last.filter(|last| last.settings.switch(job) == settings.switch(job)).and_then(|last| last.jobs.get(&job));
+        let status = match outcome {
+            None if settings.switch(job).is_on() => "Not_Yet_Run",
+            None => "Disabled",
+            Some(outcome) if outcome.failure.is_some() => "Failed",
+            Some(_) => "Successful",
+        };
+        let value = TableMaintenanceJobStatusValue {
+            status: status.to_owned(),
+            last_run_timestamp: outcome.map(|outcome| outcome.at),
+            failure_message: outcome.and_then(|outcome| outcome.failure.clone()),
+        };
+        (job.name().to_owned(), value)
+    });
+    Ok(statuses.into())
+}
+
+fn strategy(given: &IcebergCompactionSettings) -> Option<Strategy> {
+    Strategy::ALL.into_iter().find(|strategy| given.strategy.as_deref() == Some(strategy.name()))
+}
+
 fn merge_compaction(table: &mut Table, enabled: Option<bool>, given: IcebergCompactionSettings) -> Result<()> {
+    if table.replica_of.is_some() {
+        return Err(bad_request("The specified maintenance type is not valid for service managed tables."));
+    }
     if given.target_file_size_mb.is_some_and(|size| !TARGET_FILE_SIZE_MB.contains(&size)) {
         return Err(bad_request(
             "The specified compaction file size is invalid. Minimum value: 64 MB, maximum value: 512 MB.",
         ));
     }
-    let strategy = Strategy::ALL.into_iter().find(|strategy| given.strategy.as_deref() == Some(strategy.name()));
-    if matches!(strategy, Some(Strategy::Sort | Strategy::ZOrder)) && table.metadata_location().is_none() {
-        return Err(bad_request("The table metadata location is not specified."));
-    }
     let stored = &mut table.compaction;
-    stored.enabled = enabled.unwrap_or(stored.enabled);
+    stored.switch.set(enabled);
     stored.target_file_size_mb = given.target_file_size_mb.unwrap_or(stored.target_file_size_mb);
-    stored.strategy = strategy.unwrap_or(stored.strategy);
+    stored.strategy = strategy(&given).unwrap_or(stored.strategy);
     Ok(())
 }
 
@@ -146,7 +184,7 @@ fn merge_snapshot_management(
         Some(..=0) => Err(bad_request(format!("The specified {name} is invalid. Value must be a positive integer."))),
         _ => Ok(given.unwrap_or(stored)),
     };
-    stored.enabled = enabled.unwrap_or(stored.enabled);
+    stored.switch.set(enabled);
     stored.min_snapshots_to_keep =
         positive("minSnapshotsToKeep", given.min_snapshots_to_keep, stored.min_snapshots_to_keep)?;
     stored.max_snapshot_age_hours =
@@ -160,7 +198,7 @@ fn compaction_value(stored: Compaction) -> TableMaintenanceConfigurationValue {
         strategy: Some(stored.strategy.name().to_owned()),
     };
     let settings = TableMaintenanceSettings { iceberg_compaction: Some(own), iceberg_snapshot_management: None };
-    TableMaintenanceConfigurationValue { status: Some(status(stored.enabled)), settings: Some(settings) }
+    TableMaintenanceConfigurationValue { status: Some(status(stored.switch.is_on())), settings: Some(settings) }
 }
 
 fn snapshot_management_value(stored: SnapshotManagement) -> TableMaintenanceConfigurationValue {
@@ -169,7 +207,7 @@ fn snapshot_management_value(stored: SnapshotManagement) -> TableMaintenanceConf
         max_snapshot_age_hours: Some(stored.max_snapshot_age_hours),
     };
     let settings = TableMaintenanceSettings { iceberg_compaction: None, iceberg_snapshot_management: Some(own) };
-    TableMaintenanceConfigurationValue { status: Some(status(stored.enabled)), settings: Some(settings) }
+    TableMaintenanceConfigurationValue { status: Some(status(stored.switch.is_on())), settings: Some(settings) }
 }
 
 pub(super) fn is_enabled(status: &str) -> bool {

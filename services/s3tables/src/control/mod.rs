@@ -2,13 +2,16 @@
 
 mod buckets;
 mod encryption;
+mod logging;
 mod maintenance;
 mod metrics;
 mod namespaces;
 mod policies;
 mod record_expiration;
 mod replication;
+mod rows;
 mod storage_class;
+mod storage_lens;
 mod tables;
 mod tags;
 

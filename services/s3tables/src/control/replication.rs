@@ -7,15 +7,17 @@ use super::maintenance::{is_enabled, status};
 use crate::S3Tables;
 use crate::address::{TableAddress, bad_bucket_arn, split_arn};
 use crate::api::{
-    DeleteTableBucketReplicationRequest, DeleteTableReplicationRequest, GetTableBucketReplicationRequest,
-    GetTableBucketReplicationResponse, GetTableReplicationRequest, GetTableReplicationResponse,
-    GetTableReplicationStatusRequest, GetTableReplicationStatusResponse, PutTableBucketReplicationRequest,
+    DeleteTableBucketReplicationRequest, DeleteTableReplicationRequest, DisassociateTableReplicationRequest,
+    DisassociateTableReplicationResponse, GetTableBucketReplicationRequest, GetTableBucketReplicationResponse,
+    GetTableReplicationRequest, GetTableReplicationResponse, GetTableReplicationStatusRequest,
+    GetTableReplicationStatusResponse, LastSuccessfulReplicatedUpdate, PutTableBucketReplicationRequest,
     PutTableBucketReplicationResponse, PutTableReplicationRequest, PutTableReplicationResponse, ReplicationDestination,
-    ReplicationMetrics, TableBucketReplicationConfiguration, TableBucketReplicationRule, TableReplicationConfiguration,
-    TableReplicationRule,
+    ReplicationDestinationStatusModel, ReplicationMetrics, TableBucketReplicationConfiguration,
+    TableBucketReplicationRule, TableReplicationConfiguration, TableReplicationRule,
 };
 use crate::errors::{bad_request, conflict, not_found, stale_token};
-use crate::records::{Bucket, BucketName, Destination, Replication, Table};
+use crate::managed::REPLICATION_SERVICE;
+use crate::records::{Bucket, BucketName, Destination, Link, Replication, Table};
 
 const SUCCESS: &str = "success";
 
@@ -64,6 +66,7 @@ impl S3Tables {
     ) -> Result<PutTableReplicationResponse> {
         let TableReplicationConfiguration { role, rules } = input.configuration;
         let put = |table: &mut Table| {
+            check_not_replica(table)?;
             let new = parse(call, &table.bucket, role, rules.into_iter().flat_map(|rule| rule.destinations))?;
             replace(&mut table.replication, new, input.version_token.as_deref())
         };
@@ -77,6 +80,7 @@ impl S3Tables {
         input: GetTableReplicationRequest,
     ) -> Result<GetTableReplicationResponse> {
         let stored = self.read_table(&TableAddress::parse(call, &input.table_arn)?, |table| {
+            check_not_replica(table)?;
             table.replication.clone().ok_or_else(unset)
         })?;
         let rules = vec![TableReplicationRule { destinations: destinations(stored.destinations) }];
@@ -90,6 +94,7 @@ impl S3Tables {
         input: DeleteTableReplicationRequest,
     ) -> Result<()> {
         let delete = |table: &mut Table| {
+            check_not_replica(table)?;
             check_token(table.replication.take().as_ref(), input.version_token.as_deref(), stale_token)
         };
         self.change_table(&TableAddress::parse(call, &input.table_arn)?, delete).await
@@ -103,8 +108,62 @@ impl S3Tables {
     ) -> Result<GetTableReplicationStatusResponse> {
         let state = self.store.read();
         let table = TableAddress::parse(call, &input.table_arn)?.open(&state, &action(call))?;
-        table.replication.as_ref().or(table.bucket.bucket(&state)?.replication.as_ref()).ok_or_else(unset)?;
-        Ok(GetTableReplicationStatusResponse { source_table_arn: table.arn.clone(), destinations: Vec::new() })
+        check_not_replica(table)?;
+        let configuration = table.replication_in_force(&state).ok_or_else(unset)?;
+        let links =
+            configuration.destinations.iter().map(|to| (to, state.get::<Link>(&Link::key(table, configuration, to))));
+        // Like AWS, this lists nothing until replication has first looked at the table.
+        let has_begun = links.clone().any(|(_, link)| link.is_some());
+        let destinations =
+            links.filter(|_| has_begun).map(|(to, link)| destination_status(table, configuration, to, link));
+        Ok(GetTableReplicationStatusResponse {
+            source_table_arn: table.arn.clone(),
+            destinations: destinations.collect(),
+        })
+    }
+
+    pub(crate) async fn disassociate_table_replication(
+        &self,
+        call: &Call,
+        input: DisassociateTableReplicationRequest,
+    ) -> Result<DisassociateTableReplicationResponse> {
+        let release = |table: &mut Table| {
+            table.replica_of.take().ok_or_else(|| bad_request("The specified table is not a replica table."))?;
+            table.touch(call.now());
+            Ok(DisassociateTableReplicationResponse {})
+        };
+        self.change_table(&TableAddress::parse(call, &input.table_arn)?, release).await
+    }
+}
+
+fn check_not_replica(table: &Table) -> Result<()> {
+    table.check_writable().map_err(|_| bad_request("Replication operations are not allowed on service managed tables."))
+}
+
+fn destination_status(
+    source: &Table,
+    configuration: &Replication,
+    to: &Destination,
+    link: Option<&Link>,
+) -> ReplicationDestinationStatusModel {
+    let attempted = link.filter(|link| link.version_token == configuration.version_token);
+    let failure_message = attempted.and_then(|link| link.failure.clone());
+    let status = match attempted {
+        _ if failure_message.is_some() => "failed",
+        Some(link) if link.is_current(source) => "completed",
+        _ => "pending",
+    };
+    let link = link.filter(|_| failure_message.is_none());
+    let last = link.and_then(|link| link.replicated.clone());
+    ReplicationDestinationStatusModel {
+        replication_status: status.to_owned(),
+        destination_table_bucket_arn: to.bucket_arn.clone(),
+        destination_table_arn: link
+            .and_then(|link| link.replica_id.as_ref())
+            .map(|id| format!("{}/table/{id}", to.bucket_arn)),
+        last_successful_replicated_update: last
+            .map(|(metadata_location, timestamp)| LastSuccessfulReplicatedUpdate { metadata_location, timestamp }),
+        failure_message,
     }
 }
 
@@ -115,7 +174,7 @@ fn parse(
     given: impl Iterator<Item = ReplicationDestination>,
 ) -> Result<Replication> {
     call.authorize("iam:PassRole", &role, |facts| {
-        facts.key("iam:PassedToService", "replication.s3tables.amazonaws.com");
+        facts.key("iam:PassedToService", REPLICATION_SERVICE);
     })?;
     let mut destinations: Vec<Destination> = Vec::new();
     for ReplicationDestination { destination_table_bucket_arn: bucket_arn, metrics } in given {
@@ -125,14 +184,16 @@ fn parse(
         }
         destinations.push(Destination { bucket_arn, metrics: metrics.map(|metrics| is_enabled(&metrics.status)) });
     }
-    Ok(Replication { version_token: hex::encode(rand::random::<[u8; 10]>()), role, destinations })
+    let version_token = hex::encode(rand::random::<[u8; 10]>());
+    Ok(Replication { id: version_token.clone(), version_token, role, destinations })
 }
 
 /// The first Put takes no token, and every later one needs it. Returns the new token.
-fn replace(stored: &mut Option<Replication>, new: Replication, token: Option<&str>) -> Result<String> {
+fn replace(stored: &mut Option<Replication>, mut new: Replication, token: Option<&str>) -> Result<String> {
     if stored.is_some() || token.is_some() {
         check_token(stored.as_ref(), token, stale_configuration)?;
     }
+    new.id = stored.take().map_or(new.id, |old| old.id);
     Ok(stored.insert(new).version_token.clone())
 }
 

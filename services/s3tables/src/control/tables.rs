@@ -10,11 +10,12 @@ use crate::address::{BucketAddress, TableAddress};
 use crate::api::{
     CreateTableRequest, CreateTableResponse, DeleteTableRequest, GetTableMetadataLocationRequest,
     GetTableMetadataLocationResponse, GetTableRequest, GetTableResponse, ListTablesRequest, ListTablesResponse,
-    RenameTableRequest, TableMetadata, TableSummary, UpdateTableMetadataLocationRequest,
-    UpdateTableMetadataLocationResponse,
+    ManagedTableInformation, RenameTableRequest, ReplicationInformation, TableMetadata, TableSummary,
+    UpdateTableMetadataLocationRequest, UpdateTableMetadataLocationResponse,
 };
 use crate::catalog::Listing;
 use crate::errors::{bad_request, from_lakehouse, invalid_location, invalid_metadata};
+use crate::managed::REPLICATION_SERVICE;
 use crate::records::Table;
 use crate::{S3Tables, names};
 
@@ -113,6 +114,7 @@ impl S3Tables {
         let address = self.table_address(call, &input.table_bucket_arn, &input.namespace, &input.name)?;
         let location = &input.metadata_location;
         let commit = |table: &mut Table| {
+            table.check_writable()?;
             if location.is_empty() || location.chars().count() > LONGEST_LOCATION {
                 return Err(invalid_location());
             }
@@ -151,13 +153,15 @@ fn description(table: &Table) -> GetTableResponse {
         warehouse_location: table.warehouse_location.clone(),
         created_at: table.created_at,
         created_by: table.created_by.clone(),
-        managed_by_service: None,
         modified_at: table.modified_at,
         modified_by: table.modified_by.clone(),
         owner_account_id: table.bucket.account.clone(),
         format: "ICEBERG".to_owned(),
         table_bucket_id: Some(table.bucket_id.clone()),
-        managed_table_information: None,
+        managed_by_service: managing_service(table),
+        managed_table_information: table.replica_of.clone().map(|source_table_arn| ManagedTableInformation {
+            replication_information: Some(ReplicationInformation { source_table_arn }),
+        }),
     }
 }
 
@@ -170,6 +174,11 @@ fn summary(table: &Table) -> TableSummary {
         table_arn: table.arn.clone(),
         created_at: table.created_at,
         modified_at: table.modified_at,
+        managed_by_service: managing_service(table),
         ..TableSummary::default()
     }
+}
+
+fn managing_service(table: &Table) -> Option<String> {
+    table.replica_of.as_ref().map(|_| REPLICATION_SERVICE.to_owned())
 }

@@ -1,7 +1,8 @@
-//! Tags on buckets and tables.
+//! Tags on buckets, tables and Storage Lens configurations.
 
 use growler_protocol::{Call, Facts, Result};
 
+use super::storage_lens::LensAddress;
 use crate::S3Tables;
 use crate::address::ResourceAddress;
 use crate::api::{
@@ -48,6 +49,11 @@ impl S3Tables {
         call: &Call,
         input: ListTagsForResourceRequest,
     ) -> Result<ListTagsForResourceResponse> {
+        if let Some(address) = LensAddress::parse(call, &input.resource_arn)? {
+            return Ok(ListTagsForResourceResponse {
+                tags: Some(address.open(&self.store.read(), |_| {})?.tags.clone()),
+            });
+        }
         let tags = match ResourceAddress::parse(call, &input.resource_arn)? {
             ResourceAddress::Bucket(address) => self.read_bucket(call, &address.arn, |bucket| Ok(bucket.tags.clone())),
             ResourceAddress::Table(address) => self.read_table(&address, |table| Ok(table.tags.clone())),
@@ -62,6 +68,9 @@ impl S3Tables {
         keys: impl Fn(&mut Facts),
         change: impl FnOnce(&mut Tags) -> Result<()>,
     ) -> Result<()> {
+        if let Some(address) = LensAddress::parse(call, arn)? {
+            return self.store.write(|transaction| address.change_tags(transaction, keys, change)).await;
+        }
         match ResourceAddress::parse(call, arn)? {
             ResourceAddress::Bucket(address) => {
                 self.change_bucket_with(&address, keys, |bucket| change(&mut bucket.tags)).await

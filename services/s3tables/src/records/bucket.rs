@@ -5,7 +5,7 @@ use growler_protocol::{Arn, Result, Timestamp};
 use growler_storage::{Key, Record, Snapshot, Transaction};
 use serde::{Deserialize, Serialize};
 
-use super::{Encryption, FileRemoval, Replication, StorageClass, Tags};
+use super::{Encryption, FileRemoval, Logging, Replication, StorageClass, Tags};
 use crate::errors::{bad_request, no_such_bucket, no_such_namespace};
 
 /// Of namespaces, and of tables.
@@ -48,6 +48,7 @@ pub(crate) struct Bucket {
     pub(crate) encryption: Option<Encryption>,
     pub(crate) storage_class: StorageClass,
     pub(crate) metrics: bool,
+    pub(crate) logging: Option<Logging>,
     pub(crate) file_removal: FileRemoval,
     pub(crate) policy: Option<Policy>,
     pub(crate) replication: Option<Replication>,

@@ -1,13 +1,16 @@
 //! What S3 Tables stores.
 
 mod bucket;
+mod managed;
 mod settings;
 mod table;
 
 pub(crate) use bucket::{Bucket, BucketName, Namespace, Usage};
 use growler_storage::Table as Declared;
+pub(crate) use managed::{Batch, Channel, Job, JobOutcome, JobSettings, LastRun, Link};
 pub(crate) use settings::{
-    Compaction, Destination, Encryption, FileRemoval, Replication, SnapshotManagement, StorageClass, Strategy, Tags,
+    Compaction, Destination, Encryption, FileRemoval, Logging, Replication, SnapshotManagement, StorageClass,
+    StorageLens, Strategy, Switch, Tags,
 };
 pub(crate) use table::{NameInBucket, NameInNamespace, Table};
 
@@ -19,6 +22,11 @@ pub(crate) fn tables() -> Vec<Declared> {
         Declared::of::<Table>(),
         Declared::of::<NameInNamespace>(),
         Declared::of::<NameInBucket>(),
+        Declared::of::<LastRun>(),
+        Declared::of::<Link>(),
+        Declared::of::<Channel>(),
+        Declared::of::<Batch>(),
+        Declared::of::<StorageLens>(),
     ];
     [own.to_vec(), growler_s3::Engine::tables()].concat()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use growler_storage::Record;
 use serde::{Deserialize, Serialize};
 
 pub(crate) type Tags = BTreeMap<String, String>;
@@ -44,29 +45,52 @@ impl StorageClass {
     }
 }
 
+/// Whether a job is enabled. A run counts only under the switch as it was then, so that disabling a job and enabling
+/// it again forgets its status, in every table that the switch governs at once.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Switch {
+    on: bool,
+    flips: u32,
+}
+
+impl Switch {
+    const ON: Self = Self { on: true, flips: 0 };
+
+    pub(crate) fn is_on(self) -> bool {
+        self.on
+    }
+
+    /// `None` leaves it as it is.
+    pub(crate) fn set(&mut self, on: Option<bool>) {
+        if on == Some(!self.on) {
+            *self = Self { on: !self.on, flips: self.flips.wrapping_add(1) };
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct FileRemoval {
-    pub(crate) enabled: bool,
+    pub(crate) switch: Switch,
     pub(crate) unreferenced_days: i32,
     pub(crate) non_current_days: i32,
 }
 
 impl Default for FileRemoval {
     fn default() -> Self {
-        Self { enabled: true, unreferenced_days: 3, non_current_days: 10 }
+        Self { switch: Switch::ON, unreferenced_days: 3, non_current_days: 10 }
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Compaction {
-    pub(crate) enabled: bool,
+    pub(crate) switch: Switch,
     pub(crate) target_file_size_mb: i32,
     pub(crate) strategy: Strategy,
 }
 
 impl Default for Compaction {
     fn default() -> Self {
-        Self { enabled: true, target_file_size_mb: 512, strategy: Strategy::Auto }
+        Self { switch: Switch::ON, target_file_size_mb: 512, strategy: Strategy::Auto }
     }
 }
 
@@ -94,20 +118,22 @@ impl Strategy {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct SnapshotManagement {
-    pub(crate) enabled: bool,
+    pub(crate) switch: Switch,
     pub(crate) min_snapshots_to_keep: i32,
     pub(crate) max_snapshot_age_hours: i32,
 }
 
 impl Default for SnapshotManagement {
     fn default() -> Self {
-        Self { enabled: true, min_snapshots_to_keep: 1, max_snapshot_age_hours: 120 }
+        Self { switch: Switch::ON, min_snapshots_to_keep: 1, max_snapshot_age_hours: 120 }
     }
 }
 
 /// A configuration has exactly one rule, so these are that rule's destinations.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Replication {
+    /// The same from the first Put until the Delete.
+    pub(crate) id: String,
     /// Apart from the table's token, and new with every Put.
     pub(crate) version_token: String,
     pub(crate) role: String,
@@ -119,4 +145,26 @@ pub(crate) struct Destination {
     pub(crate) bucket_arn: String,
     /// Whether replication metrics are on, if the rule says.
     pub(crate) metrics: Option<bool>,
+}
+
+/// Where a bucket's access logs would go.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Logging {
+    pub(crate) target_bucket: String,
+    pub(crate) target_prefix: String,
+    pub(crate) partition_date_source: String,
+}
+
+/// A Storage Lens configuration, under its account, its region and its id.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct StorageLens {
+    pub(crate) id: String,
+    pub(crate) enabled: bool,
+    /// The whole configuration, which is only ever read back.
+    pub(crate) json: String,
+    pub(crate) tags: Tags,
+}
+
+impl Record for StorageLens {
+    const TABLE: &'static str = "storage_lens_configurations";
 }

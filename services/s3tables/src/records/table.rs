@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::{
     Bucket, BucketName, Compaction, Encryption, Namespace, Replication, SnapshotManagement, StorageClass, Tags, Usage,
 };
-use crate::errors::{no_such_namespace, no_such_table, stale_token, table_exists};
+use crate::errors::{bad_request, no_such_namespace, no_such_table, stale_token, table_exists};
 
 /// How much of a table's id begins its warehouse's name.
 const ID_IN_WAREHOUSE: usize = 19;
@@ -43,6 +43,8 @@ pub(crate) struct Table {
     pub(crate) snapshot_management: SnapshotManagement,
     pub(crate) policy: Option<Policy>,
     pub(crate) replication: Option<Replication>,
+    /// The ARN of the table that this one is a read-only replica of.
+    pub(crate) replica_of: Option<String>,
     pub(crate) tags: Tags,
 }
 
@@ -92,6 +94,7 @@ impl Table {
             snapshot_management: SnapshotManagement::default(),
             policy: None,
             replication: None,
+            replica_of: None,
             tags: Tags::new(),
             id,
         }
@@ -144,6 +147,25 @@ impl Table {
         self.metadata_location = Some(location.to_owned());
     }
 
+    /// Where files wait between becoming noncurrent and being deleted. No request can name it.
+    pub(crate) fn noncurrent_bucket(&self) -> String {
+        format!("{}.noncurrent", self.warehouse())
+    }
+
+    /// Only replication writes to a replica.
+    pub(crate) fn check_writable(&self) -> Result<()> {
+        self.replica_of
+            .is_none()
+            .then_some(())
+            .ok_or_else(|| bad_request("Updates to service managed tables are not allowed."))
+    }
+
+    /// The table's own configuration, or else its bucket's. A replica is not replicated further.
+    pub(crate) fn replication_in_force<'s>(&'s self, state: &'s Snapshot) -> Option<&'s Replication> {
+        let of_bucket = || self.bucket.bucket(state).ok()?.replication.as_ref();
+        self.replication.as_ref().or_else(of_bucket).filter(|_| self.replica_of.is_none())
+    }
+
     /// Refuses a token that is given and is not the current one.
     pub(crate) fn check_token(&self, token: Option<&str>) -> Result<()> {
         token.is_none_or(|token| token == self.version_token).then_some(()).ok_or_else(stale_token)
@@ -167,6 +189,8 @@ impl Table {
     /// Removes the table for good, with its warehouse.
     pub(crate) fn delete(&self, transaction: &mut Transaction) -> Result<()> {
         Engine::remove_bucket(transaction, self.warehouse());
+        Engine::remove_bucket(transaction, &self.noncurrent_bucket());
+        super::managed::forget_table(transaction, self);
         self.remove(transaction)
     }
 

@@ -76,6 +76,7 @@ impl S3Tables {
         let _turn = self.warehouses.commits.turn(table_id).await;
         loop {
             let base = Table::by_id(&self.store.read(), table_id)?.clone();
+            base.check_writable()?;
             let metadata = self.metadata_of(&base).await?;
             let Some(next) = apply(&commit, &metadata, &base.warehouse_location, now).await? else {
                 return Ok(Version { table: base, metadata });

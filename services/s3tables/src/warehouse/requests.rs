@@ -48,6 +48,9 @@ impl S3Tables {
             .ok_or_else(|| access_denied("Access Denied").with_hint("no table has this warehouse"))?;
         TableAddress::of(call, table).open(&state, action).map_err(in_s3_terms)?;
         self.use_key(call, table, if action == READ { keys::DECRYPT } else { keys::ENCRYPT })?;
+        if action == WRITE {
+            table.check_writable().map_err(|refusal| access_denied(refusal.message()))?;
+        }
         self.check_headers(call)
     }
 
