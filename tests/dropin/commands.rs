@@ -2,7 +2,7 @@ use std::process::Command;
 
 use growler_testkit::Server;
 
-use crate::support::{assert_has, failure, free_port, port_of, run};
+use crate::support::{admin, assert_has, failure, free_port, port_of, run};
 
 const AWKWARD_SECRET: (&str, &str) = ("FLOCI_AUTH_ROOT_SECRET_ACCESS_KEY", r"it's $HOME `id` \ ‘x");
 
@@ -76,5 +76,17 @@ fn env_gives_the_address_that_the_settings_advertise() {
         (("FLOCI_BIND_ADDRESS", "127.0.0.2"), "http://127.0.0.2:4566"),
     ] {
         assert_has(&printed(&["env"], &[setting]), &format!("export AWS_ENDPOINT_URL={url}\n"));
+    }
+}
+
+#[test]
+fn the_settings_page_lists_every_setting() {
+    let page = include_str!("../../docs/settings.md");
+    let services = admin(&Server::start(), "GET", "/_floci/health").json()["services"].take();
+    for line in printed(&["config"], &[]).lines() {
+        let name = line.split('=').next().unwrap();
+        let general = |service: &String| name.replace(&format!("_{}_", service.to_uppercase()), "_<SERVICE>_");
+        let mut spellings = services.as_object().unwrap().keys().map(general);
+        assert!(spellings.any(|spelling| page.contains(&format!("`{spelling}`"))), "docs/settings.md lacks {name}");
     }
 }

@@ -96,3 +96,29 @@ fn a_star_allows_every_origin_and_a_bare_host_is_refused() {
     assert_eq!(allowed_origin(&preflight(&Server::with(&[(SETTING, "*")]), APP, "/")), Some(APP));
     assert_has(&failure(&[], &[(SETTING, "localhost:3000")]), "must be a list of origins such as");
 }
+
+#[test]
+fn a_buckets_own_rules_admit_a_page_to_that_bucket_only() {
+    let server = Server::start();
+    let s3 = server.client("s3");
+    for bucket in ["/open", "/closed"] {
+        s3.request("PUT", bucket).send().ok();
+        s3.request("PUT", &format!("{bucket}/kept")).body("text").send().ok();
+    }
+    let methods = "<AllowedMethod>PUT</AllowedMethod><AllowedMethod>POST</AllowedMethod>";
+    let rule = format!("<AllowedOrigin>{APP}</AllowedOrigin><AllowedHeader>*</AllowedHeader>{methods}");
+    let rules = format!("<CORSConfiguration><CORSRule>{rule}</CORSRule></CORSConfiguration>");
+    s3.request("PUT", "/open?cors").header("content-md5", "FwehLojZu1ZyCp49HWTE6w==").body(rules).send().ok();
+    let from_app = |method, target| unsigned(&server, method, target).header("origin", APP).send();
+
+    assert_eq!(allowed_origin(&preflight(&server, APP, "/open/new")), Some(APP));
+    assert_eq!(allowed_origin(&from_app("PUT", "/open/new").ok()), Some(APP));
+    from_app("POST", "/open/parts?uploads").ok();
+    for (method, target) in [("DELETE", "/open/kept"), ("POST", "/closed/parts?uploads"), ("PUT", "/planted")] {
+        assert_eq!(from_app(method, target).outcome(), REFUSED, "{method} {target}");
+    }
+    // The rule opens the bucket, not another service behind the bucket's path.
+    let elsewhere = server.client("sts").request("POST", "/open?Action=GetCallerIdentity");
+    assert_eq!(elsewhere.header("origin", APP).send().outcome(), REFUSED);
+    assert_eq!(allowed_origin(&from_app("GET", "/closed/kept").ok()), None);
+}

@@ -1,14 +1,27 @@
 use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use growler_testkit::{Reply, Server};
+use growler_testkit::{Client, Reply, Request, Server};
 use serde_json::json;
 
 use crate::support::{admin, create_table_bucket, table_buckets};
 
 fn reset(server: &Server) {
     assert_eq!(admin(server, "POST", "/_floci/state/reset").ok().json(), json!({"status": "OK"}));
+}
+
+/// Sends only the head, and returns once the server asks for the body: the request is then in flight.
+fn begin(client: &Client, request: Request) -> TcpStream {
+    let mut stream = client.connect().unwrap();
+    stream.write_all(request.header("expect", "100-continue").head().as_bytes()).unwrap();
+    stream.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).unwrap();
+    stream
+}
+
+fn outcome(stream: TcpStream) -> String {
+    Reply::parse(std::io::read_to_string(stream).unwrap().as_bytes(), false).unwrap().outcome()
 }
 
 #[test]
@@ -45,16 +58,9 @@ fn it_puts_the_clock_back() {
 fn a_stalled_upload_is_turned_away_and_leaves_nothing() {
     let server = Server::start();
     let tables = server.client("s3tables");
-    let request = tables.request("PUT", "/buckets").header("expect", "100-continue").json(&json!({"name": "late"}));
-    let mut stream = tables.connect().unwrap();
-    stream.write_all(request.head().as_bytes()).unwrap();
-    // The server asks for the body once the request is under way.
-    stream.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).unwrap();
-
+    let stream = begin(&tables, tables.request("PUT", "/buckets").json(&json!({"name": "late"})));
     reset(&server);
-    let mut received = Vec::new();
-    stream.read_to_end(&mut received).unwrap();
-    assert_eq!(Reply::parse(&received, false).unwrap().outcome(), "503 ServiceUnavailable");
+    assert_eq!(outcome(stream), "503 ServiceUnavailable");
     assert!(table_buckets(&tables).is_empty());
 }
 
@@ -88,4 +94,31 @@ fn only_a_post_resets() {
     create_table_bucket(&server.client("s3tables"), "kept").ok();
     assert_eq!(admin(&server, "GET", "/_floci/state/reset").status, 405);
     assert_eq!(table_buckets(&server.client("s3tables")), ["kept"]);
+}
+
+#[test]
+fn a_long_poll_does_not_outlast_it() {
+    let server = Server::start();
+    let sqs = server.client("sqs");
+    let queue = sqs.json("AmazonSQS.CreateQueue", &json!({"QueueName": "jobs"})).ok().json()["QueueUrl"].take();
+    let poll = json!({"QueueUrl": queue, "WaitTimeSeconds": 20});
+    let request = sqs.request("POST", "/").header("x-amz-target", "AmazonSQS.ReceiveMessage").json(&poll);
+    let mut stream = begin(&sqs, request);
+    stream.write_all(poll.to_string().as_bytes()).unwrap();
+    reset(&server);
+    assert_eq!(outcome(stream), "503 ServiceUnavailable");
+}
+
+#[test]
+fn with_signatures_checked_only_a_root_resets_and_its_users_keys_go() {
+    let server = Server::with(&[("FLOCI_AUTH_VALIDATE_SIGNATURES", "true")]);
+    let iam = server.client("iam");
+    iam.query("CreateUser", &[("UserName", "job")]).ok();
+    let key = iam.query("CreateAccessKey", &[("UserName", "job")]).ok();
+    let user = server.client("sts").with_key(&key.xml("AccessKeyId"), &key.xml("SecretAccessKey"), None);
+    let reset_as = |caller: &Client| caller.request("POST", "/_floci/state/reset").send().status;
+    assert_eq!((reset_as(&user), reset_as(&user.unsigned())), (403, 403));
+    user.query("GetCallerIdentity", &[]).ok();
+    assert_eq!(reset_as(&server.client("admin")), 200);
+    assert_eq!(user.query("GetCallerIdentity", &[]).outcome(), "403 InvalidClientTokenId");
 }
