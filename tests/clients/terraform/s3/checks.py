@@ -42,6 +42,8 @@ def before_destroy(stack):
     for key in ("twice", "twice", "a//b & <c>"):
         s3.put_object(**at, Key=key, Body=b"rows")
     s3.put_object(**at, Key="held", Body=b"rows", ObjectLockLegalHoldStatus="ON")
+    # After lifting a hold, the provider deletes without bypassing retention.
+    s3.put_object_retention(**at, Key="held", Retention={}, BypassGovernanceRetention=True)
     s3.delete_object(**at, Key="twice")
     s3.create_multipart_upload(**at, Key="unfinished")
     s3.put_object(Bucket=stack.ids["aws_s3_bucket.site"], Key="unmanaged", Body=b"rows")

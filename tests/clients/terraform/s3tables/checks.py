@@ -68,6 +68,6 @@ def destroyed(stack):
     for bucket in ("aws_s3tables_table_bucket", "aws_s3tables_table_bucket.plain"):
         with fails("NotFoundException", 404):
             stack.client("s3tables").get_table_bucket(tableBucketARN=stack.ids[bucket])
-    with fails("NoSuchBucket", 404):
+    with fails("AccessDenied", 403):
         stack.client("s3").get_object(**split(stack.unmanaged_file))
     assert key(stack)["KeyState"] == "PendingDeletion"
