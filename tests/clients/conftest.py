@@ -5,7 +5,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from harness.server import Server
-from support import ENDPOINT, KEY, REGION, SECRET, client, open_catalog, unique
+from support import ENDPOINT, client, isolate_clients, open_catalog, unique
 
 
 def pytest_addoption(parser):
@@ -32,23 +32,9 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_configure():
-    """Leave every client with dummy credentials and one address to talk to."""
     if not ENDPOINT:
         raise pytest.UsageError("set AWS_ENDPOINT_URL to the endpoint under test")
-    for name in list(os.environ):
-        if name.startswith("AWS_") or name.upper().endswith("_PROXY"):
-            del os.environ[name]
-    os.environ.update(
-        AWS_ENDPOINT_URL=ENDPOINT,
-        AWS_ACCESS_KEY_ID=KEY,
-        AWS_SECRET_ACCESS_KEY=SECRET,
-        AWS_REGION=REGION,
-        AWS_DEFAULT_REGION=REGION,
-        AWS_CONFIG_FILE=os.devnull,
-        AWS_SHARED_CREDENTIALS_FILE=os.devnull,
-        AWS_EC2_METADATA_DISABLED="true",
-        CHECKPOINT_DISABLE="1",
-    )
+    isolate_clients(ENDPOINT)
 
 
 @pytest.fixture

@@ -33,6 +33,24 @@ SCHEMA = Schema(
 ARROW_SCHEMA = pa.schema([pa.field("id", pa.int64(), False), ("url", pa.string())])
 
 
+def isolate_clients(endpoint):
+    """Leave every client with dummy credentials and one address to talk to."""
+    for name in list(os.environ):
+        if name.startswith("AWS_") or name.upper().endswith("_PROXY"):
+            del os.environ[name]
+    os.environ.update(
+        AWS_ENDPOINT_URL=endpoint,
+        AWS_ACCESS_KEY_ID=KEY,
+        AWS_SECRET_ACCESS_KEY=SECRET,
+        AWS_REGION=REGION,
+        AWS_DEFAULT_REGION=REGION,
+        AWS_CONFIG_FILE=os.devnull,
+        AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+        AWS_EC2_METADATA_DISABLED="true",
+        CHECKPOINT_DISABLE="1",
+    )
+
+
 def client(service, region=REGION, endpoint=ENDPOINT, session=boto3, **credentials):
     """A boto3 client that never retries, so that a 5xx cannot go unnoticed."""
     config = Config(
