@@ -12,6 +12,7 @@ mod admin;
 mod body_reader;
 #[doc(hidden)]
 pub mod cli;
+mod console;
 mod embedded;
 mod endpoint;
 mod hooks;

@@ -13,6 +13,7 @@ use growler_protocol::{AdminRoute, Body, Call, Error, Response, Result, Service}
 use http::{Method, StatusCode};
 use serde_json::{Map, Value, json};
 
+use crate::console;
 use crate::hooks::Progress;
 use crate::state::State;
 
@@ -36,7 +37,9 @@ static ROUTES: &[AdminRoute] = &[
     AdminRoute { method: Method::POST, path: "/_floci/faults", operation: "AddFault" },
     AdminRoute { method: Method::DELETE, path: "/_floci/faults", operation: "ClearFaults" },
     AdminRoute { method: Method::DELETE, path: "/_floci/faults/*", operation: "RemoveFault" },
+    AdminRoute { method: Method::GET, path: console::PATH, operation: "Console" },
     AdminRoute { method: Method::GET, path: "/_floci/ui/*", operation: "Console" },
+    AdminRoute { method: Method::GET, path: "/_floci/console/server", operation: "DescribeServer" },
 ];
 
 pub(crate) struct Admin {
@@ -108,6 +111,8 @@ impl Service for Admin {
                 self.state.faults.clear();
                 done()
             }
+            "Console" => console::file(call),
+            "DescribeServer" => console::server(&self.state),
             other => Err(Error::not_implemented(other)),
         }
     }

@@ -7,6 +7,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use crate::hooks::{Hooks, Phase};
 use crate::logging::Log;
 use crate::server::Running;
+use crate::{console, endpoint};
 
 const ENOUGH_DESCRIPTORS: u64 = 1 << 16;
 
@@ -44,6 +45,7 @@ async fn serve(settings: &Settings, log: &Log) -> anyhow::Result<()> {
     let server = Running::start(settings, hooks.progress.clone())?;
     let (version, port) = (env!("CARGO_PKG_VERSION"), server.address.port());
     tracing::info!("growler {version} is listening on http://{} as {}", server.address, server.state.world.base_url);
+    tracing::info!("the console is at {}{}", endpoint::local_url(settings, port), console::PATH);
     let serving = async {
         hooks.run(Phase::Start, port).await?;
         hooks.run(Phase::Ready, port).await?;

@@ -1,6 +1,8 @@
 //! The request log, fault rules and the console's routes.
 
+mod data;
 mod faults;
+mod guard;
 mod requests;
 
 use growler_testkit::{Client, Reply, Server};

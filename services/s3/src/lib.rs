@@ -8,6 +8,7 @@
 mod access;
 mod address;
 mod body;
+mod console;
 mod control;
 mod cors;
 mod dialect;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use growler_config::Setting;
 use growler_kms::Keyring;
-use growler_protocol::{Body, Call, Context, Descriptor, Destinations, Response, Service, World};
+use growler_protocol::{AdminRoute, Body, Call, Context, Descriptor, Destinations, Response, Service, World};
 use growler_storage::Store;
 use http::Method;
 use tokio::sync::Notify;
@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 use crate::control::Control;
 use crate::error::{Code, Result};
 use crate::records::{self, Bucket};
-use crate::{Directory, address, addressed_bucket, api, body, control_api, cors};
+use crate::{Directory, address, addressed_bucket, api, body, console, control_api, cors};
 
 pub static DESCRIPTOR: Descriptor = Descriptor {
     name: "s3",
@@ -122,6 +122,14 @@ impl Service for Endpoint {
             return Box::pin(self.control.answer(call, body)).await;
         }
         self.s3.answer(call, body, &|_, _| Ok(())).await
+    }
+
+    fn admin_routes(&self) -> &'static [AdminRoute] {
+        &console::ROUTES
+    }
+
+    async fn admin(&self, call: &Call, _body: Body) -> Result<Response> {
+        console::answer(call, &self.s3.store.read())
     }
 
     async fn run(self: Arc<Self>) {

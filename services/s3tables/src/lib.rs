@@ -2,6 +2,7 @@
 
 mod address;
 mod catalog;
+mod console;
 mod control;
 mod dialect;
 mod errors;
@@ -17,7 +18,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use growler_kms::Keyring;
-use growler_protocol::{AdminRoute, Body, Call, Context, Descriptor, Protocol, Response, Result, Service};
+use growler_protocol::{AdminRoute, Body, Call, Context, Descriptor, Protocol, Response, Result, Service, inspect};
 use growler_storage::Store;
 use managed::Managed;
 use strictness::Strictness;
@@ -36,6 +37,9 @@ pub static DESCRIPTOR: Descriptor = Descriptor {
     tables: records::tables,
     open: |context| Arc::new(S3Tables::open(context)),
 };
+
+static ADMIN_ROUTES: [AdminRoute; 3] =
+    [managed::RUN_ROUTE, managed::PROGRESS_ROUTE, inspect::route("/_floci/console/s3tables/*")];
 
 struct S3Tables {
     store: Store,
@@ -73,11 +77,14 @@ impl Service for S3Tables {
     }
 
     fn admin_routes(&self) -> &'static [AdminRoute] {
-        &managed::ROUTES
+        &ADMIN_ROUTES
     }
 
     async fn admin(&self, call: &Call, body: Body) -> Result<Response> {
-        self.answer_maintenance(call, body).await
+        match call.operation() {
+            inspect::OPERATION => self.for_console(call).await,
+            _ => self.answer_maintenance(call, body).await,
+        }
     }
 
     async fn run(self: Arc<Self>) {

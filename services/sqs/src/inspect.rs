@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use growler_protocol::wire::json_response;
-use growler_protocol::{AdminRoute, Call, Error, Response, Result};
+use growler_protocol::{AdminRoute, Call, Error, Response, Result, inspect};
 use growler_storage::Key;
 use http::{Method, StatusCode};
 use serde::Serialize;
@@ -14,7 +14,8 @@ use crate::queue::{Queue, QueueId};
 use crate::receipts::Receipt;
 use crate::{Depth, Sqs, error};
 
-pub(crate) static ROUTES: [AdminRoute; 3] = [
+pub(crate) static ROUTES: [AdminRoute; 4] = [
+    inspect::route("/_floci/console/sqs/*"),
     AdminRoute { method: Method::GET, path: "/_aws/sqs/queues", operation: "ListQueueDepths" },
     AdminRoute { method: Method::GET, path: "/_aws/sqs/messages", operation: "PeekMessages" },
     AdminRoute { method: Method::DELETE, path: "/_aws/sqs/messages", operation: "PurgeMessages" },
@@ -55,6 +56,7 @@ impl Sqs {
 
     pub(crate) async fn inspect(&self, call: &Call) -> Result<Response> {
         let reply = match call.operation() {
+            inspect::OPERATION => self.for_console(call).await?,
             "ListQueueDepths" => json!({"queues": self.queues().await?}),
             "PeekMessages" => {
                 let queue = self.inspected_queue(call)?;

@@ -6,6 +6,7 @@
 mod attributes;
 mod batch;
 mod bells;
+mod console;
 mod error;
 mod inbox;
 mod inspect;

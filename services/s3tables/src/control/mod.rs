@@ -17,6 +17,7 @@ mod tags;
 
 use growler_protocol::{Call, Facts, Result};
 
+pub(crate) use self::maintenance::job_statuses;
 use crate::S3Tables;
 use crate::address::{BucketAddress, TableAddress};
 use crate::errors::no_such_table;

@@ -21,10 +21,8 @@ const PROGRESS: &str = "GetMaintenanceProgress";
 /// A thousand years.
 const MOST_HOURS: f64 = 8_766_000.0;
 
-pub(crate) static ROUTES: [AdminRoute; 2] = [
-    AdminRoute { method: Method::POST, path: PATH, operation: "RunMaintenance" },
-    AdminRoute { method: Method::GET, path: PATH, operation: PROGRESS },
-];
+pub(crate) const RUN_ROUTE: AdminRoute = AdminRoute { method: Method::POST, path: PATH, operation: "RunMaintenance" };
+pub(crate) const PROGRESS_ROUTE: AdminRoute = AdminRoute { method: Method::GET, path: PATH, operation: PROGRESS };
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

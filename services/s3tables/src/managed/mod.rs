@@ -19,7 +19,7 @@ use growler_storage::Key;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
-pub(crate) use self::admin::ROUTES;
+pub(crate) use self::admin::{PROGRESS_ROUTE, RUN_ROUTE};
 pub(crate) use self::replicas::REPLICATION_SERVICE;
 use crate::S3Tables;
 use crate::records::Table;

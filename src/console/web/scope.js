@@ -1,0 +1,80 @@
+// The choice of account and region.
+
+import { get } from "./api.js";
+import { fill, h, icon } from "./dom.js";
+import { button, empty, field, form, inset, later, link, name, row, snippet, submitButton } from "./parts.js";
+import { SCOPE_PATTERNS, here, href } from "./place.js";
+
+/** The services that the console looks into. */
+const INSPECTED = ["s3tables", "s3", "sqs"];
+
+const label = ({ account, region }) => `${account} · ${region}`;
+
+function chosenScope(server) {
+  const { account = server.defaultAccount, region = server.defaultRegion } = here().parameters;
+  return { account, region };
+}
+
+async function scopesWithData(server, services) {
+  const running = server.services.filter((service) => service.enabled && services.includes(service.name));
+  const lists = await Promise.all(running.map((service) => get(`console/${service.name}/scopes`)));
+  const byLabel = new Map(lists.flatMap((list) => list.items).map((scope) => [label(scope), scope]));
+  return [...byLabel.keys()].sort().map((key) => byLabel.get(key));
+}
+
+/** `section` is the view to show in the new scope. */
+export function scopePicker(server, section) {
+  const chosen = chosenScope(server);
+  const dialog = h("dialog", { class: "card", "aria-label": "Account and region" });
+  const choice = (scope) => link(href(section, scope), label(scope), label(scope) === label(chosen));
+  const choices = (scopes) =>
+    h(
+      "div",
+      { class: "field" },
+      h("span", "Where there is data"),
+      h("div", { class: "choices", click: () => dialog.close() }, scopes.map(choice)),
+    );
+  const input = (key) => h("input", { name: key, value: chosen[key], pattern: SCOPE_PATTERNS[key], required: true });
+
+  function go(scope) {
+    dialog.close();
+    location.hash = href(section, scope);
+  }
+
+  function open() {
+    const known = scopesWithData(server, INSPECTED).then((scopes) => scopes.length > 0 && choices(scopes));
+    const inputs = h("div", { class: "fields" }, field("Account", input("account")), field("Region", input("region")));
+    const typed = form(
+      go,
+      inputs,
+      row(
+        submitButton("Switch"),
+        button("Cancel", () => dialog.close()),
+      ),
+    );
+    fill(dialog, h("header", h("h2", "Account and region")), inset(typed, later(known))).showModal();
+  }
+
+  const opener = h(
+    "button",
+    { id: "scope", class: "button", title: "Account and region", click: open },
+    name(label(chosen)),
+    icon("down"),
+  );
+  return [opener, dialog];
+}
+
+/** An AWS CLI command for the chosen account and region. */
+export function cliCommand(server, command) {
+  const { account, region } = chosenScope(server);
+  const key = account === server.defaultAccount ? "" : `AWS_ACCESS_KEY_ID=${account} `;
+  return snippet(`${key}aws --endpoint-url ${location.origin} --region ${region} \\\n  ${command}`);
+}
+
+/** Says how to make the first thing, and where else the service has some: the usual reason for an empty list. */
+export async function nothingInScope(server, { service, things, command }) {
+  const others = (await scopesWithData(server, [service])).slice(0, 5);
+  const links = others.map((scope, at) => [at > 0 && ", ", link(href(here().view, scope), label(scope))]);
+  const advice = others.length > 0 ? ["There are some in ", links, ". Or make one here:"] : "Make one, then refresh:";
+  return empty(`No ${things} in ${label(chosenScope(server))}`, advice, cliCommand(server, command));
+}
