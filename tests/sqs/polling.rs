@@ -63,6 +63,18 @@ fn a_poll_is_answered_when_its_queue_or_the_server_goes() {
 }
 
 #[test]
+fn a_reset_does_not_wait_for_a_poll() {
+    let server = Server::start();
+    let poll = waiting_poll(&Queue::create(&server, "jobs", json!({})));
+    server.client("admin").request("POST", "/_floci/state/reset").send().ok();
+    assert_ne!(poll.join().unwrap().status, 200, "the poll ran its course");
+    let queue = Queue::create(&server, "jobs", json!({}));
+    let poll = waiting_poll(&queue);
+    queue.send("after");
+    assert_eq!(body(poll), "after");
+}
+
+#[test]
 fn many_consumers_get_each_message_once_and_each_group_in_order() {
     for (name, mode) in [("jobs", "memory"), ("jobs.fifo", "persistent")] {
         let server = Server::with(&[("FLOCI_STORAGE_MODE", mode)]);
