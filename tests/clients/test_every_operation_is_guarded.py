@@ -60,10 +60,10 @@ def s3tables_members():
     table = root("s3tables").create_table(**at, format="ICEBERG")["tableARN"]
     return at | {
         "tableArn": table,
+        "tableARN": table,
         "resourceArn": bucket,
         "destinationTableBucketARN": bucket,
         "role": f"arn:aws:iam::{ACCOUNT}:role/replication",
-        "channelId": "default",
         "GetTable": at,
         "CreateNamespace": {"namespace": ["more"]},
         "RenameTable": {"newName": "renamed"},
@@ -101,7 +101,10 @@ def sts_members():
 def sqs_members():
     url = root("sqs").create_queue(QueueName="guarded")["QueueUrl"]
     arn = f"arn:aws:sqs:{REGION}:{ACCOUNT}:guarded"
-    return {"QueueUrl": url, "QueueName": "guarded", "SourceArn": arn}
+    feeding = {"RedrivePolicy": json.dumps({"deadLetterTargetArn": arn, "maxReceiveCount": 1})}
+    root("sqs").create_queue(QueueName="feeder", Attributes=feeding)
+    task = root("sqs").start_message_move_task(SourceArn=arn)["TaskHandle"]
+    return {"QueueUrl": url, "QueueName": "guarded", "SourceArn": arn, "TaskHandle": task}
 
 
 def sns_members():
@@ -113,7 +116,13 @@ def sns_members():
 
 def secretsmanager_members():
     root("secretsmanager").create_secret(Name="guarded", SecretString="rows")
-    return {"SecretId": "guarded", "Region": "eu-west-1", "BatchGetSecretValue": {"SecretIdList": ["guarded"]}}
+    return {
+        "SecretId": "guarded",
+        "RemoveReplicaRegions": ["eu-west-1"],
+        "AddReplicaRegions": [{"Region": "eu-west-1"}],
+        "Tags": [{"Key": "team"}],
+        "BatchGetSecretValue": {"SecretIdList": ["guarded"]},
+    }
 
 
 def ssm_members():
