@@ -1,6 +1,6 @@
 //! How an operation states what it needs permission for.
 
-use growler_policy::{Grant, Kind, Named, Policy};
+use growler_policy::{Grant, Kind, Named, Policy, PolicyError};
 
 use crate::{Call, Caller, Error, Result};
 
@@ -103,6 +103,15 @@ impl Call {
     /// policy. Other accounts are not looked into, since they may be ones that only AWS knows.
     pub fn unknown_principal<'p>(&self, policy: &'p Policy) -> Option<&'p str> {
         self.world().authorizer.get()?.unknown_principal(self, policy)
+    }
+
+    /// Reads a resource policy as AWS does when it is attached, which [includes](Self::unknown_principal) whom it names.
+    pub fn resource_policy(&self, text: &str, kind: Kind) -> Result<Policy, PolicyError> {
+        let policy = Policy::parse(text, kind)?;
+        match self.unknown_principal(&policy) {
+            Some(arn) => Err(PolicyError::BadPrincipal(format!("\"AWS\":\"{arn}\""))),
+            None => Ok(policy),
+        }
     }
 
     /// The caller that this one, usually a service, becomes by assuming the role with this ARN. Fails if the role is

@@ -24,14 +24,14 @@ impl Kms {
         input: GenerateDataKeyRequest,
     ) -> Result<GenerateDataKeyResponse> {
         no_recipient(input.recipient.as_ref())?;
+        let context = input.encryption_context.unwrap_or_default();
+        let key = self.wrapping_key(call, &input.key_id, &context, None).await?;
         let len = match (input.key_spec.as_deref(), input.number_of_bytes) {
             (Some("AES_128"), None) => 16,
             (Some(_), None) => 32,
             (None, Some(len)) => len.unsigned_abs() as usize,
             _ => return Err(validation("Please specify either number of bytes or key spec.")),
         };
-        let context = input.encryption_context.unwrap_or_default();
-        let key = self.wrapping_key(call, &input.key_id, &context, None).await?;
         stop_if_dry(input.dry_run)?;
         let plaintext = random(len);
         Ok(GenerateDataKeyResponse {

@@ -138,11 +138,11 @@ impl Kms {
         input: ImportKeyMaterialRequest,
     ) -> Result<ImportKeyMaterialResponse> {
         let model = input.expiration_model.as_deref().unwrap_or(EXPIRES);
-        check_expiry(model, input.valid_to, call.now())?;
         let describe = |facts: &mut Facts| {
             facts.key("kms:ExpirationModel", model).key_values("kms:ValidTo", input.valid_to.map(Timestamp::iso8601));
         };
         let mut key = access::to_manage(&self.store.read(), call, &input.key_id, describe)?;
+        check_expiry(model, input.valid_to, call.now())?;
         if input.import_type.as_deref() == Some("NEW_KEY_MATERIAL") && key.import_mut()?.material_id.is_some() {
             return Err(Error::not_implemented("Importing a second material into a key"));
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use growler_policy::Requester;
-use growler_protocol::{Arn, Call, Context, Result};
+use growler_protocol::{Arn, Call, Context, Error, Result};
 use growler_storage::{Key, Record, Store, Table};
 use serde::{Deserialize, Serialize};
 
@@ -223,6 +223,6 @@ fn owned(context: &[(&str, &str)]) -> EncryptionContext {
     context.iter().map(|(key, value)| ((*key).to_owned(), (*value).to_owned())).collect()
 }
 
-fn internal(error: growler_protocol::Error) -> KeyError {
+fn internal(error: Error) -> KeyError {
     Fault::Internal.of(error)
 }

@@ -7,7 +7,7 @@ use crate::access::{self, Ask};
 use crate::api::{
     CancelKeyDeletionRequest, CancelKeyDeletionResponse, CreateKeyRequest, CreateKeyResponse, DescribeKeyRequest,
     DescribeKeyResponse, DisableKeyRequest, EnableKeyRequest, KeyListEntry, KeyMetadata, ListKeysRequest,
-    ListKeysResponse, ScheduleKeyDeletionRequest, ScheduleKeyDeletionResponse, UpdateKeyDescriptionRequest,
+    ListKeysResponse, ScheduleKeyDeletionRequest, ScheduleKeyDeletionResponse, Tag, UpdateKeyDescriptionRequest,
 };
 use crate::crypto::{self, SYMMETRIC_DEFAULT, Spec, Usage};
 use crate::errors::{invalid_state, no_custom_store, validation};
@@ -164,7 +164,7 @@ fn spec_and_usage(input: &CreateKeyRequest) -> Result<(Spec, Usage)> {
 pub(crate) fn authorize_creation(
     call: &Call,
     key: &KmsKey,
-    tags: Option<&[crate::api::Tag]>,
+    tags: Option<&[Tag]>,
     bypass_lockout_check: Option<bool>,
 ) -> Result<()> {
     let tags = tags.unwrap_or_default();

@@ -1,11 +1,12 @@
 //! The keys that AWS manages for its services, under `alias/aws/<service>`.
 
 use growler_policy::Policy;
-use growler_protocol::{Timestamp, partition_of};
+use growler_protocol::Timestamp;
 use serde_json::json;
 
 use crate::crypto::{Hash, random, symmetric};
 use crate::key::{KmsKey, Material};
+use crate::policies::root_arn;
 use crate::rotation::Schedule;
 
 pub(crate) const ALIAS_PREFIX: &str = "alias/aws/";
@@ -71,7 +72,7 @@ fn policy(account: &str, region: &str, service: &str) -> Policy {
             {
                 "Sid": "Allow direct access to key metadata to the account",
                 "Effect": "Allow",
-                "Principal": {"AWS": format!("arn:{}:iam::{account}:root", partition_of(region))},
+                "Principal": {"AWS": root_arn(region, account)},
                 "Action": ["kms:Describe*", "kms:Get*", "kms:List*"],
                 "Resource": "*"
             }

@@ -48,6 +48,10 @@ impl Kms {
     }
 }
 
+pub(crate) fn root_arn(region: &str, account: &str) -> String {
+    format!("arn:{}:iam::{account}:root", partition_of(region))
+}
+
 /// Leaves every decision to the account's IAM policies.
 pub(crate) fn default_policy(account: &str, region: &str) -> Policy {
     let document = json!({
@@ -56,7 +60,7 @@ pub(crate) fn default_policy(account: &str, region: &str) -> Policy {
         "Statement": [{
             "Sid": "Enable IAM User Permissions",
             "Effect": "Allow",
-            "Principal": {"AWS": format!("arn:{}:iam::{account}:root", partition_of(region))},
+            "Principal": {"AWS": root_arn(region, account)},
             "Action": "kms:*",
             "Resource": "*"
         }]
@@ -73,7 +77,7 @@ pub(crate) fn attach(state: &Snapshot, call: &Call, key: &mut KmsKey, text: &str
     if text.len() > MOST_BYTES {
         return Err(limit_exceeded(format!("The key policy is longer than the limit of {MOST_BYTES} bytes.")));
     }
-    key.policy = Policy::parse(text, Kind::Key).map_err(|fault| match fault {
+    key.policy = call.resource_policy(text, Kind::Key).map_err(|fault| match fault {
         PolicyError::BadPrincipal(_) => {
             malformed("Policy contains a statement with one or more invalid principals.").with_hint(fault.to_string())
         }
@@ -98,10 +102,7 @@ fn check_lockout(state: &Snapshot, call: &Call, key: &KmsKey) -> Result<()> {
         Requester::Anonymous => Requester::Root { account: call.account() },
         known => known,
     };
-    let arn = match requester {
-        Requester::Session { issuer: arn, .. } | Requester::User { arn, .. } => arn.to_owned(),
-        _ => format!("arn:{}:iam::{}:root", call.partition(), call.account()),
-    };
+    let arn = call.caller().identity().map_or_else(|| root_arn(call.region(), call.account()), str::to_owned);
     let conditions = [
         ("aws:PrincipalArn", arn.as_str()),
         ("aws:PrincipalAccount", call.account()),

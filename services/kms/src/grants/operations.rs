@@ -16,6 +16,7 @@ use crate::crypto::{Spec, random};
 use crate::errors::{not_found, refusal, stop_if_dry, validation};
 use crate::key::KmsKey;
 use crate::listing::Window;
+use crate::policies::root_arn;
 use crate::{Kms, access, lookup};
 
 const TOKEN_SEAL: &[u8] = b"grant token";
@@ -61,11 +62,11 @@ impl Kms {
         call: &Call,
         input: ListRetirableGrantsRequest,
     ) -> Result<ListGrantsResponse> {
-        let retirer = input.retiring_principal.ok_or_else(|| validation("RetiringPrincipal is required."))?;
-        let retirer = principal(call, &retirer)?;
+        let retirer = input.retiring_principal.map(|retirer| principal(call, &retirer)).transpose()?;
         call.authorize("kms:ListRetirableGrants", "*", |facts| {
-            facts.owner = Arn::parse(&retirer).map(|arn| arn.account.to_owned());
+            facts.owner = retirer.as_deref().and_then(Arn::parse).map(|arn| arn.account.to_owned());
         })?;
+        let retirer = retirer.ok_or_else(|| validation("RetiringPrincipal is required."))?;
         let (prefix, window) =
             (record::by_retirer(call.region(), &retirer), Window::new(input.marker, input.limit, PAGE_SIZE));
         window.of_records(&self.store.read(), &prefix, |grant| Some(entry(call, grant))).map(listed)
@@ -141,7 +142,7 @@ fn constraint(given: GrantConstraints) -> Result<Option<Constraint>> {
 /// A principal as grants hold it: an ARN, or the name of a service.
 fn principal(call: &Call, text: &str) -> Result<String> {
     if is_account_id(text) {
-        return Ok(record::root_arn(call, text));
+        return Ok(root_arn(call.region(), text));
     }
     let is_identity =
         Arn::parse(text).is_some_and(|arn| matches!(arn.service, "iam" | "sts") && is_account_id(arn.account));
@@ -199,7 +200,7 @@ fn open_token(token: &str) -> Result<(String, String)> {
 }
 
 fn may_retire(call: &Call, grant: &Grant) -> Reach {
-    let issuer = record::root_arn(call, &grant.issuing_account);
+    let issuer = root_arn(call.region(), &grant.issuing_account);
     let grantee = grant.allows("RetireGrant", None).then_some(&grant.terms.grantee);
     let entitled = [Some(&issuer), grant.terms.retirer.as_ref(), grantee];
     let named = record::names_of_caller(call).into_iter().find(|(name, _)| entitled.contains(&Some(name)));
@@ -223,7 +224,7 @@ fn entry(call: &Call, grant: &Grant) -> GrantListEntry {
         creation_date: Some(grant.created),
         grantee_principal: Some(terms.grantee.clone()),
         retiring_principal: terms.retirer.clone(),
-        issuing_account: Some(record::root_arn(call, &grant.issuing_account)),
+        issuing_account: Some(root_arn(call.region(), &grant.issuing_account)),
         operations: Some(terms.operations.clone()),
         constraints,
         ..GrantListEntry::default()

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::crypto::symmetric::EncryptionContext;
 use crate::crypto::{Spec, Usage};
 use crate::key::KmsKey;
+use crate::policies::root_arn;
 
 const FOR_ANY_KEY: [&str; 3] = ["CreateGrant", "DescribeKey", "RetireGrant"];
 const FOR_ENCRYPTION: [&str; 4] = ["Decrypt", "Encrypt", "ReEncryptFrom", "ReEncryptTo"];
@@ -136,12 +137,8 @@ pub(super) fn names_of_caller(call: &Call) -> Vec<(String, Reach)> {
         Requester::Session { arn, issuer, .. } => vec![arn, issuer],
         _ => Vec::new(),
     };
-    let account = requester.account().map(|account| (root_arn(call, account), Reach::Account));
+    let account = requester.account().map(|account| (root_arn(call.region(), account), Reach::Account));
     own.into_iter().map(|name| (name.to_owned(), Reach::Principal)).chain(account).collect()
-}
-
-pub(super) fn root_arn(call: &Call, account: &str) -> String {
-    format!("arn:{}:iam::{account}:root", call.partition())
 }
 
 /// How closely the caller is named by the key's grants that `suffice`.

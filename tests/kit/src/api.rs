@@ -1,0 +1,75 @@
+//! A client for a service that speaks aws-json.
+
+use serde_json::Value;
+
+use crate::{Client, Reply, Server};
+
+#[derive(Clone)]
+pub struct Api {
+    client: Client,
+    /// What comes before the operation in `X-Amz-Target`.
+    target: &'static str,
+}
+
+impl Api {
+    pub fn kms(server: &Server) -> Self {
+        Self { client: server.client("kms"), target: "TrentService" }
+    }
+
+    pub fn secrets_manager(server: &Server) -> Self {
+        Self { client: server.client("secretsmanager"), target: "secretsmanager" }
+    }
+
+    pub fn ssm(server: &Server) -> Self {
+        Self { client: server.client("ssm"), target: "AmazonSSM" }
+    }
+
+    pub fn in_account(&self, account: &str) -> Self {
+        Self { client: self.client.in_account(account), ..*self }
+    }
+
+    pub fn in_region(&self, region: &str) -> Self {
+        Self { client: self.client.in_region(region), ..*self }
+    }
+
+    pub fn send(&self, operation: &str, input: Value) -> Reply {
+        self.client.json(&format!("{}.{operation}", self.target), &input)
+    }
+
+    /// The output of a call that must succeed.
+    #[track_caller]
+    pub fn ok(&self, operation: &str, input: Value) -> Value {
+        let reply = self.send(operation, input).ok();
+        if reply.body.is_empty() { Value::Null } else { reply.json() }
+    }
+
+    /// Asserts that a call fails with `code`, and returns the message.
+    #[track_caller]
+    pub fn fails(&self, code: &str, operation: &str, input: Value) -> String {
+        let reply = self.send(operation, input.clone());
+        let status = if code == "NotImplemented" { 501 } else { 400 };
+        assert_eq!(reply.outcome(), format!("{status} {code}"), "{operation} {input:.300}: {}", reply.text());
+        reply.message()
+    }
+
+    /// The member `field` of each item of `list`, from every page of a listing.
+    #[track_caller]
+    pub fn collect(&self, operation: &str, mut input: Value, list: &str, field: &str) -> Vec<Value> {
+        let mut found = Vec::new();
+        loop {
+            let page = self.ok(operation, input.clone());
+            found.extend(page[list].as_array().expect("a page has its list").iter().map(|item| item[field].clone()));
+            match (page.get("NextMarker"), page.get("NextToken")) {
+                (Some(marker), _) => input["Marker"] = marker.clone(),
+                (_, Some(token)) => input["NextToken"] = token.clone(),
+                _ => return found,
+            }
+        }
+    }
+
+    /// Creates a KMS key, and returns its ARN.
+    #[track_caller]
+    pub fn create_key(&self, input: Value) -> Value {
+        self.ok("CreateKey", input)["KeyMetadata"]["Arn"].clone()
+    }
+}
