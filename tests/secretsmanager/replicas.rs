@@ -1,0 +1,64 @@
+//! Replicas in other regions.
+
+use growler_testkit::Api;
+use serde_json::{Value, json};
+
+use crate::{BAD_PARAMETER, NOT_FOUND, db, start, value};
+
+const WEST: &str = "eu-west-1";
+
+fn replicate(primary: &Api, key: &Value, force: bool) -> Value {
+    let regions = json!([{"Region": WEST, "KmsKeyId": key}]);
+    let request = json!({"SecretId": "db", "AddReplicaRegions": regions, "ForceOverwriteReplicaSecret": force});
+    primary.ok("ReplicateSecretToRegions", request)["ReplicationStatus"][0]["Status"].clone()
+}
+
+#[test]
+fn a_replica_follows_its_primary_and_is_read_only() {
+    let (_server, primary) = start();
+    let replica = primary.in_region(WEST);
+    assert_eq!(replicate(&primary, &Value::Null, false), "InSync");
+    primary.ok("UpdateSecret", json!({"SecretId": "db", "SecretString": "two", "Description": "new"}));
+    let described = replica.ok("DescribeSecret", db());
+    assert_eq!(
+        [&value(&replica, "db"), &described["Description"], &described["PrimaryRegion"]],
+        ["two", "new", "us-east-1"]
+    );
+    assert_eq!(
+        described["ARN"],
+        primary.ok("DescribeSecret", db())["ARN"].as_str().unwrap().replace("us-east-1", WEST)
+    );
+
+    replica.fails(BAD_PARAMETER, "PutSecretValue", json!({"SecretId": "db", "SecretString": "three"}));
+    primary.fails(BAD_PARAMETER, "DeleteSecret", db());
+    primary.ok("RemoveRegionsFromReplication", json!({"SecretId": "db", "RemoveReplicaRegions": [WEST]}));
+    replica.fails(NOT_FOUND, "DescribeSecret", db());
+    primary.ok("DeleteSecret", db());
+}
+
+#[test]
+fn a_replica_has_its_own_key_and_can_be_promoted() {
+    let (server, primary) = start();
+    let (replica, kms) = (primary.in_region(WEST), Api::kms(&server).in_region(WEST));
+    assert_eq!(replicate(&primary, &Api::kms(&server).create_key(json!({})), false), "Failed");
+    let key = kms.create_key(json!({}));
+    assert_eq!(replicate(&primary, &key, false), "InSync");
+    replica.ok("StopReplicationToReplica", db());
+    primary.ok("DeleteSecret", json!({"SecretId": "db", "ForceDeleteWithoutRecovery": true}));
+    assert_eq!(value(&replica, "db"), "one");
+    replica.ok("PutSecretValue", json!({"SecretId": "db", "SecretString": "two"}));
+    kms.ok("DisableKey", json!({"KeyId": key}));
+    replica.fails("DecryptionFailure", "GetSecretValue", db());
+}
+
+#[test]
+fn a_secret_of_the_same_name_is_replaced_only_by_force() {
+    let (_server, primary) = start();
+    let other = primary.in_region(WEST);
+    other.ok("CreateSecret", json!({"Name": "db", "SecretString": "theirs"}));
+    assert_eq!(replicate(&primary, &Value::Null, false), "Failed");
+    primary.ok("RemoveRegionsFromReplication", json!({"SecretId": "db", "RemoveReplicaRegions": [WEST]}));
+    assert_eq!(value(&other, "db"), "theirs");
+    assert_eq!(replicate(&primary, &Value::Null, true), "InSync");
+    assert_eq!(value(&other, "db"), "one");
+}
