@@ -1,22 +1,57 @@
 //! AWS Systems Manager Parameter Store for growler.
 
+mod access;
+mod content;
+mod errors;
+mod filters;
+mod labels;
+mod lifecycle;
+mod listing;
+mod name;
+mod parameter;
+mod reading;
+mod sharing;
+mod tags;
+mod writing;
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use growler_protocol::{Body, Call, Descriptor, Dialect, Response, Result, Service};
+use growler_kms::Keyring;
+use growler_protocol::{Body, Call, Context, Descriptor, Dialect, Response, Result, Service, agenda};
+use growler_secretsmanager::SecretsManager;
+use growler_storage::{Store, Table};
+
+use crate::parameter::{Child, Parameter, Version};
 
 growler_protocol::generated!(api, "ssm");
 
-pub static DESCRIPTOR: Descriptor =
-    Descriptor { name: "ssm", models: &[&api::MODEL], settings: &[], tables: Vec::new, open: |_| Arc::new(Ssm) };
+pub static DESCRIPTOR: Descriptor = Descriptor { name: "ssm", models: &[&api::MODEL], settings: &[], tables, open };
 
-struct Ssm;
+fn tables() -> Vec<Table> {
+    vec![Table::of::<Parameter>(), Table::of::<Version>(), Table::of::<Child>(), Keyring::TABLE, agenda::TABLE]
+}
+
+fn open(context: &mut Context<'_>) -> Arc<dyn Service> {
+    Arc::new(Ssm {
+        store: context.store.clone(),
+        keys: Keyring::open(context, DESCRIPTOR.name),
+        secrets: context.peers.one(),
+    })
+}
+
+struct Ssm {
+    store: Store,
+    keys: Keyring,
+    secrets: Arc<SecretsManager>,
+}
 
 impl Dialect for Ssm {}
 
 #[async_trait]
 impl Service for Ssm {
     async fn serve(&self, call: &Call, body: Body) -> Result<Response> {
+        agenda::settle(&self.store, call.now(), parameter::remove).await?;
         growler_protocol::serve(self, call, body).await
     }
 }
