@@ -92,25 +92,15 @@ impl SecretsManager {
         for secret_id in ids {
             let request = GetSecretValueRequest { secret_id: secret_id.clone(), ..GetSecretValueRequest::default() };
             match self.get_secret_value(call, request).await {
-                Ok(GetSecretValueResponse {
-                    arn,
-                    name,
-                    version_id,
-                    secret_binary,
-                    secret_string,
-                    version_stages,
-                    created_date,
-                }) => {
-                    values.push(SecretValueEntry {
-                        arn,
-                        name,
-                        version_id,
-                        secret_binary,
-                        secret_string,
-                        version_stages,
-                        created_date,
-                    });
-                }
+                Ok(value) => values.push(SecretValueEntry {
+                    arn: value.arn,
+                    name: value.name,
+                    version_id: value.version_id,
+                    version_stages: value.version_stages,
+                    created_date: value.created_date,
+                    secret_string: value.secret_string,
+                    secret_binary: value.secret_binary,
+                }),
                 Err(error) => errors.push(APIErrorType {
                     secret_id: Some(secret_id),
                     error_code: Some(error.code().to_owned()),
