@@ -89,7 +89,7 @@ function rulesCard(rules) {
   const columns = [
     { title: "Rule", cell: (rule) => String(rule.id) },
     { title: "Service", kind: "tight", cell: (rule) => orAny(rule.service) },
-    { title: "Operation", cell: (rule) => orAny(rule.operation) },
+    { title: "Operation", kind: "tight", cell: (rule) => orAny(rule.operation) },
     { title: "Resource", cell: (rule) => orAny(rule.resource) },
     { title: "Effect", cell: effectOf },
     { title: "Fires", cell: frequencyOf },

@@ -34,7 +34,12 @@ export function histogram(bins) {
   const column = ({ below, files }, at) => {
     const range = below ? `< ${bytes(below)}` : `≥ ${bytes(bins[at - 1].below)}`;
     const drawn = h("div", { class: "column" }, files > 0 && [count(files), bar(files / most)]);
-    return h("li", { "aria-label": `${plural(files, "file")} ${range}` }, drawn, muted(range.replace(" ", "\u00a0")));
+    return h(
+      "li",
+      { "aria-label": `${plural(files, "file")} ${range}` },
+      drawn,
+      muted(range.replace(/ (?=\w+$)/, "\n")),
+    );
   };
   return inset(h("ol", { class: "histogram" }, bins.map(column)));
 }

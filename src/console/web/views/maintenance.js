@@ -17,11 +17,11 @@ const JOBS = {
   icebergCompaction: ["Compaction", (set) => `Target ${set.targetFileSizeMB} MB, strategy ${set.strategy}`],
   icebergSnapshotManagement: [
     "Snapshot expiry",
-    (set) => `After ${plural(set.maxSnapshotAgeHours, "hour")}, keeping ${count(set.minSnapshotsToKeep)}`,
+    (set) => `After ${plural(set.maxSnapshotAgeHours, "hour")}, keeping at least ${count(set.minSnapshotsToKeep)}`,
   ],
   icebergUnreferencedFileRemoval: [
     "File removal",
-    (set) => `After ${plural(set.unreferencedDays, "day")}, for good ${count(set.nonCurrentDays)} later`,
+    (set) => `Unused for ${plural(set.unreferencedDays, "day")}, then noncurrent for ${count(set.nonCurrentDays)}`,
   ],
 };
 

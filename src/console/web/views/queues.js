@@ -29,5 +29,8 @@ export async function queuesView({ server }) {
       nothingInScope(server, { service: "sqs", things: "queues", command: "sqs create-queue --queue-name jobs" }),
   });
   const actions = [scopePicker(server, "queues"), refreshButton()];
-  return page({ title: "Queues", lede: "Amazon SQS. Looking here receives no message.", actions }, queues);
+  return page(
+    { title: "Queues", lede: "Amazon SQS. Messages are counted here, and stay where they are.", actions },
+    queues,
+  );
 }

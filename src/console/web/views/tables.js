@@ -35,7 +35,7 @@ function namespacesCard({ bucket, namespace }) {
   const choice = (each) => link(href("tables", { bucket, namespace: each.name }), each.name, each.name === namespace);
   return listing({
     title: "Namespaces",
-    tools: namespace && link(href("tables", { bucket }), "All"),
+    tools: namespace && link(href("tables", { bucket }), "All namespaces"),
     columns: [{ title: "Name", cell: choice }],
     load: (part) => inspect("s3tables/namespaces", { bucket, ...part }),
     nothing: () => empty("None yet", "Every table belongs to a namespace."),
