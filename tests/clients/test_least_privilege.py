@@ -305,3 +305,52 @@ def test_tableflow_listing_can_be_limited_to_the_prefix(assume, lake):
     for outside in ({}, {"Prefix": "private/"}, {"Prefix": "warpstream/"}):
         with s3_denied():
             agent.list_objects_v2(Bucket=lake, **outside)
+
+
+def head_events(catalog, ns):
+    """PyIceberg would test for existence by loading the table."""
+    status = catalog._session.head(catalog.url(f"namespaces/{ns}/tables/events")).status_code
+    if status == 403:
+        raise ForbiddenError
+    assert status == 204
+
+
+REST_CALLS = {
+    "ListNamespaces": lambda catalog, ns: catalog.list_namespaces(),
+    "CreateNamespace": lambda catalog, ns: catalog.create_namespace("new"),
+    "GetNamespace": lambda catalog, ns: catalog.load_namespace_properties(ns),
+    "DeleteNamespace": lambda catalog, ns: catalog.drop_namespace("empty"),
+    "ListTables": lambda catalog, ns: catalog.list_tables(ns),
+    "CreateTable PutTableData": lambda catalog, ns: catalog.create_table((ns, "new"), SCHEMA),
+    "GetTableMetadataLocation GetTableData": lambda catalog, ns: catalog.load_table((ns, "events")),
+    "GetTable": head_events,
+    "DeleteTable": lambda catalog, ns: catalog.purge_table((ns, "events")),
+}
+
+
+@pytest.mark.parametrize("actions", REST_CALLS)
+def test_a_rest_call_needs_exactly_its_actions(assume, connect, bucket, catalog, namespace, actions):
+    ns = namespace["namespace"]
+    catalog.create_namespace("empty")
+    catalog.create_table((ns, "events"), SCHEMA)
+
+    def call(*statements):
+        REST_CALLS[actions](connect(bucket, assume(*statements).credentials), ns)
+
+    for action in actions.split():
+        with pytest.raises(ForbiddenError):
+            call(allow("*", "*"), deny(action, "*"))
+    call(allow(f"GetTableBucket {actions}", [bucket, f"{bucket}/table/*"]))
+
+
+def test_opening_a_catalog_and_renaming_have_actions_too(assume, connect, bucket, catalog, namespace):
+    events = catalog.create_table((namespace["namespace"], "events"), SCHEMA)
+
+    def without(action):
+        return connect(bucket, assume(allow("*", "*"), deny(action, "*")).credentials)
+
+    with pytest.raises(ForbiddenError):
+        without("GetTableBucket")
+    with pytest.raises(ForbiddenError):
+        without("RenameTable").rename_table(events.name(), (namespace["namespace"], "old"))
+    assert catalog.table_exists(events.name())

@@ -65,12 +65,12 @@ def test_update_delete_and_merge(sql, load, namespace, tmp_path, version, mode):
     sql("UPDATE t SET url = 'updated' WHERE id = 1")
     sql("DELETE FROM t WHERE id = 2")
     sql("""
-        MERGE INTO t USING (VALUES (3, 'merged'), (5, 'new')) AS s(id, url) ON t.id = s.id
+        MERGE INTO t USING (SELECT * FROM VALUES (3, 'merged'), (5, 'new') AS rows(id, url)) s ON t.id = s.id
         WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *
     """)
     expected = [(1, "updated"), (3, "merged"), (4, "first"), (5, "new")]
     assert sql("SELECT * FROM t") == expected
-    assert bool(sql("SELECT file_path FROM t.delete_files")) == (mode == "merge-on-read")
+    assert bool(sql(f"SELECT file_path FROM {namespace['namespace']}.t.delete_files")) == (mode == "merge-on-read")
 
     table = load("t")
     assert (table.format_version, contents(table)) == (version, expected)
@@ -104,24 +104,25 @@ def test_alter(sql, load, namespace):
     assert contents(table) == sql("SELECT * FROM renamed") == [(1, "/", None), (2, "/b", 0.5)]
 
 
-def test_time_travel_branches_and_metadata_tables(sql, load):
+def test_time_travel_branches_and_metadata_tables(sql, load, namespace):
+    t = f"{namespace['namespace']}.t"  # Spark takes the t of a bare t.history for a namespace
     sql("CREATE TABLE t (id BIGINT) USING iceberg")
     sql("INSERT INTO t VALUES (1)")
     sql("ALTER TABLE t CREATE TAG first")
     sql("INSERT INTO t VALUES (2)")
     first, second = load("t").snapshots()
-    assert sql("SELECT snapshot_id FROM t.history") == sorted([(first.snapshot_id,), (second.snapshot_id,)])
-    assert sql("SELECT operation FROM t.snapshots") == [("append",)] * 2
-    assert sql("SELECT sum(record_count) FROM t.files") == [(2,)]
-    assert sql("SELECT count(*) FROM t.metadata_log_entries") == [(4,)]
+    assert sql(f"SELECT snapshot_id FROM {t}.history") == sorted([(first.snapshot_id,), (second.snapshot_id,)])
+    assert sql(f"SELECT operation FROM {t}.snapshots") == [("append",)] * 2
+    assert sql(f"SELECT sum(record_count) FROM {t}.files") == [(2,)]
+    assert sql(f"SELECT count(*) FROM {t}.metadata_log_entries") == [(4,)]
 
-    [(committed,)] = sql(f"SELECT string(committed_at) FROM t.snapshots WHERE snapshot_id = {first.snapshot_id}")
+    [(committed,)] = sql(f"SELECT string(committed_at) FROM {t}.snapshots WHERE snapshot_id = {first.snapshot_id}")
     for moment in (f"VERSION AS OF {first.snapshot_id}", "VERSION AS OF 'first'", f"TIMESTAMP AS OF '{committed}'"):
         assert sql(f"SELECT * FROM t {moment}") == [(1,)]
 
     sql("ALTER TABLE t CREATE BRANCH audit")
-    sql("INSERT INTO t.branch_audit VALUES (3)")
-    assert sql("SELECT name, type FROM t.refs") == [("audit", "BRANCH"), ("first", "TAG"), ("main", "BRANCH")]
+    sql(f"INSERT INTO {t}.branch_audit VALUES (3)")
+    assert sql(f"SELECT name, type FROM {t}.refs") == [("audit", "BRANCH"), ("first", "TAG"), ("main", "BRANCH")]
     assert sql("SELECT * FROM t VERSION AS OF 'audit'") == [(1,), (2,), (3,)]
     assert ids(load("t")) == [1, 2]
 
