@@ -81,6 +81,9 @@ fn deep_nesting_is_refused_in_every_format() {
         "400 MalformedInput"
     );
 
+    let bucket = server.client("s3").request("PUT", "/bucket");
+    assert_eq!(bucket.body(deep("<a>", "</a>")).send().outcome(), "400 MalformedXML");
+
     let s3tables = server.client("s3tables");
     let arn = s3tables.request("PUT", "/buckets").json(&json!({"name": "lake"})).send().json()["arn"].clone();
     let policy =
@@ -100,4 +103,15 @@ fn running_out_of_descriptors_does_not_end_the_accept_loop() {
     server.wait_for_log("cannot accept a connection");
     drop(held);
     wait_until_healthy(&server);
+}
+
+#[test]
+fn a_client_that_stops_reading_loses_its_connection() {
+    let server = Server::with(&[("FLOCI_IDLE_TIMEOUT_SECONDS", "1"), ("FLOCI_LOG_LEVEL", "debug")]);
+    let (s3, size) = (server.client("s3"), 48 << 20);
+    s3.request("PUT", "/bucket").send().ok();
+    s3.request("PUT", "/bucket/big").header("x-amz-content-sha256", "UNSIGNED-PAYLOAD").body(vec![0; size]).send().ok();
+    let download = connect_and_send(&server, s3.request("GET", "/bucket/big").head().as_bytes());
+    server.wait_for_log("it was idle for too long");
+    assert!(until_closed(download).len() < size);
 }

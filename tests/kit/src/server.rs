@@ -128,6 +128,14 @@ impl Server {
         self.settings.push((name.to_owned(), value.to_owned()));
     }
 
+    /// Starts another process on the same folder, and kills it after `delay`, ready or not.
+    pub fn crash_on_start(&mut self, delay: Duration) {
+        self.kill();
+        self.process = spawn(&self.settings, &self.scratch);
+        std::thread::sleep(delay);
+        self.kill();
+    }
+
     /// Kills the process if it runs, and starts another on the same folder. Clients made before are of no more use.
     pub fn restart(&mut self) {
         self.kill();
