@@ -5,6 +5,7 @@ while true do
   local file = io.open("request-" .. (#requests + 1), "rb")
   if not file then break end
   table.insert(requests, file:read("*a"))
+  file:close()
 end
 
 local turn = 0

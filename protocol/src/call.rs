@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use growler_storage::Key;
 use http::request::Parts;
-use http::{HeaderMap, Method, StatusCode};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::{
@@ -18,6 +18,8 @@ pub struct Call {
     world: Arc<World>,
     head: Parts,
     query: Vec<(String, String)>,
+    /// A bit for the length of each header's name. Most headers that are asked for are absent, and this shows it at once.
+    header_lengths: u64,
     id: [u8; uuid::fmt::Hyphenated::LENGTH],
     now: OnceLock<Timestamp>,
     peer: Option<SocketAddr>,
@@ -74,6 +76,7 @@ impl Call {
             tls: false,
             credential: Ok(None),
             region: None,
+            header_lengths: head.headers.keys().fold(0, |bits, name| bits | length_bit(name.as_str())),
             caller: OnceLock::new(),
             trace: Mutex::new(trace),
             world,
@@ -140,7 +143,11 @@ impl Call {
 
     /// The first value of a header, if it is UTF-8.
     pub fn header(&self, name: &str) -> Option<&str> {
-        std::str::from_utf8(self.head.headers.get(name)?.as_bytes()).ok()
+        std::str::from_utf8(self.header_values(name).next()?.as_bytes()).ok()
+    }
+
+    fn header_values(&self, name: &str) -> impl Iterator<Item = &HeaderValue> + use<'_> {
+        (self.header_lengths & length_bit(name) != 0).then(|| self.head.headers.get_all(name)).into_iter().flatten()
     }
 
     /// The first value of a query parameter, decoded.
@@ -154,7 +161,7 @@ impl Call {
 
     /// All values of a header, joined. An `x-amz-` header may also come in the query, where presigning moves it.
     pub fn amz_header(&self, name: &str) -> Option<Cow<'_, str>> {
-        let mut values = self.head.headers.get_all(name).into_iter().map(wire::header_text);
+        let mut values = self.header_values(name).map(wire::header_text);
         match values.next() {
             Some(first) => Some(values.fold(first, |joined, next| format!("{joined},{next}").into())),
             None if name.starts_with("x-amz-") => {
@@ -229,4 +236,8 @@ impl Call {
     pub fn reply_status(&self, status: StatusCode) {
         self.trace().status = Some(status);
     }
+}
+
+fn length_bit(header_name: &str) -> u64 {
+    1 << (header_name.len() % 64)
 }

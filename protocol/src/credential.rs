@@ -46,8 +46,10 @@ impl Credential {
             let (key, _) = rest.split_once(':').ok_or("expecting \"AWS <YOUR-AKID>:SIGNATURE\"")?;
             return Ok(Self::version_2(key, false));
         }
-        let scope = rest.split([',', ' ']).find_map(|part| part.strip_prefix("Credential="));
-        Self::from_scope(algorithm, scope.unwrap_or_default(), false)
+        let is_separator = |byte: u8| byte == b',' || byte == b' ';
+        let scope =
+            rest.strip_prefix("Credential=").or_else(|| Some(rest.split_once("Credential=")?.1)).unwrap_or_default();
+        Self::from_scope(algorithm, &scope[..scope.bytes().position(is_separator).unwrap_or(scope.len())], false)
     }
 
     /// Reads `key/date/region/service/aws4_request`, wherever it was found.

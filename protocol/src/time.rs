@@ -91,23 +91,25 @@ impl Timestamp {
     }
 
     // These are written by hand because a listing has a thousand of them, and `strftime` would be most of its cost.
-    pub(crate) fn write_iso8601(self, out: &mut String, decimals: u32) {
-        let date = self.date_time().naive_utc();
-        digits(out, date.year().unsigned_abs(), 4, '-');
-        digits(out, date.month(), 2, '-');
-        digits(out, date.day(), 2, 'T');
-        time_of_day(out, date, '.');
-        digits(out, self.1 / 10u32.pow(9 - decimals), decimals, 'Z');
+    pub(crate) fn write_iso8601(self, out: &mut String, decimals: usize) {
+        let (date, mut text) = (self.date_time().naive_utc(), *b"0000-00-00T00:00:00.000000000");
+        digits(&mut text[..4], date.year().unsigned_abs());
+        digits(&mut text[5..7], date.month());
+        digits(&mut text[8..10], date.day());
+        time_of_day(&mut text[11..19], date);
+        digits(&mut text[20..], self.1);
+        out.push_str(std::str::from_utf8(&text[..20 + decimals]).unwrap_or_default());
+        out.push('Z');
     }
 
     pub(crate) fn write_http_date(self, out: &mut String) {
-        let date = self.date_time().naive_utc();
-        out.extend([WEEKDAYS[date.weekday().num_days_from_monday() as usize], ", "]);
-        digits(out, date.day(), 2, ' ');
-        out.extend([MONTHS[date.month0() as usize], " "]);
-        digits(out, date.year().unsigned_abs(), 4, ' ');
-        time_of_day(out, date, ' ');
-        out.push_str("GMT");
+        let (date, mut text) = (self.date_time().naive_utc(), *b"Day, 00 Mon 0000 00:00:00 GMT");
+        text[..3].copy_from_slice(WEEKDAYS[date.weekday().num_days_from_monday() as usize].as_bytes());
+        digits(&mut text[5..7], date.day());
+        text[8..11].copy_from_slice(MONTHS[date.month0() as usize].as_bytes());
+        digits(&mut text[12..16], date.year().unsigned_abs());
+        time_of_day(&mut text[17..25], date);
+        out.push_str(std::str::from_utf8(&text).unwrap_or_default());
     }
 
     pub(crate) fn write_epoch(self, out: &mut String) {
@@ -117,18 +119,17 @@ impl Timestamp {
     }
 }
 
-fn time_of_day(out: &mut String, date: NaiveDateTime, then: char) {
-    digits(out, date.hour(), 2, ':');
-    digits(out, date.minute(), 2, ':');
-    digits(out, date.second(), 2, then);
+fn time_of_day(place: &mut [u8], date: NaiveDateTime) {
+    digits(&mut place[..2], date.hour());
+    digits(&mut place[3..5], date.minute());
+    digits(&mut place[6..], date.second());
 }
 
-fn digits(out: &mut String, number: u32, width: u32, then: char) {
-    let mut buffer = itoa::Buffer::new();
-    let text = buffer.format(number);
-    out.extend(std::iter::repeat_n('0', (width as usize).saturating_sub(text.len())));
-    out.push_str(text);
-    out.push(then);
+fn digits(place: &mut [u8], mut number: u32) {
+    for digit in place.iter_mut().rev() {
+        *digit = b"0123456789"[(number % 10) as usize];
+        number /= 10;
+    }
 }
 
 impl From<DateTime<Utc>> for Timestamp {
@@ -152,5 +153,26 @@ impl Sub<Duration> for Timestamp {
     fn sub(self, span: Duration) -> Self {
         let earlier = chrono::Duration::from_std(span).ok().and_then(|span| self.date_time().checked_sub_signed(span));
         earlier.map_or(Self(EARLIEST, 0), Self::from)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn both_forms_agree_with_chrono_and_are_read_back(millis in 0..LATEST * 1000) {
+            let time = Timestamp::from_millis(millis);
+            prop_assert_eq!(time.iso8601(), time.date_time().to_rfc3339_opts(chrono::SecondsFormat::Millis, true));
+            prop_assert_eq!(time.http_date(), time.date_time().format("%a, %d %b %Y %H:%M:%S GMT").to_string());
+            prop_assert_eq!(Timestamp::parse(&time.iso8601()), Some(time));
+            prop_assert_eq!(Timestamp::parse(&time.http_date()), Some(time.whole_seconds()));
+        }
     }
 }

@@ -58,6 +58,11 @@ impl Visit for Line {
         let _ = if value.contains(' ') { write!(self, "{value:?}") } else { self.write_str(value) };
     }
 
+    fn record_u64(&mut self, field: &Field, value: u64) {
+        self.label(field);
+        let _ = write!(self.0, "{value}");
+    }
+
     fn record_debug(&mut self, field: &Field, value: &dyn Debug) {
         self.label(field);
         let _ = write!(self, "{value:?}");

@@ -41,13 +41,23 @@ impl Model {
     pub fn route<'a>(&self, call: &Call, path: &'a str) -> Result<Route<'a>> {
         let method = call.method().as_str();
         let lax = self.protocol == Protocol::RestXml;
-        let candidates = self.operations.iter().enumerate().filter(|(_, operation)| operation.method == method);
-        let best = candidates
-            .flat_map(|(index, operation)| operation.uris.iter().map(move |uri| (index, operation, uri)))
-            .filter(|(_, _, uri)| uri.has_query_of(call) && uri.walk(path, lax, |_, _| ()))
-            .max_by_key(|(index, operation, uri)| {
-                (operation.fit(uri, call), operation.served.is_some(), Reverse(*index))
-            });
+        let mut best = None;
+        for (index, operation) in self.operations.iter().enumerate() {
+            for uri in operation.uris {
+                // The cheapest tests first: this runs for every operation on every request.
+                if uri.may_match(call, path)
+                    && operation.method == method
+                    && uri.has_query_of(call)
+                    && uri.walk(path, lax, |_, _| ())
+                {
+                    let rank = (operation.fit(uri, call), operation.served.is_some());
+                    if best.as_ref().is_none_or(|(best_rank, _)| rank > *best_rank) {
+                        best = Some((rank, (index, operation, uri)));
+                    }
+                }
+            }
+        }
+        let best = best.map(|(_, found)| found);
         let asks_subresource = || call.query_pairs().iter().any(|(name, _)| self.subresources.contains(&name.as_str()));
         let Some((index, operation, uri)) = best.filter(|(_, _, uri)| !uri.query.is_empty() || !asks_subresource())
         else {
@@ -108,6 +118,14 @@ impl Operation {
 }
 
 impl Uri {
+    fn may_match(&self, call: &Call, path: &str) -> bool {
+        let begins_alike = match self.path.first() {
+            Some(Segment::Literal(first)) => path.as_bytes().get(1) == first.as_bytes().first(),
+            _ => true,
+        };
+        begins_alike && self.query.len() <= call.query_pairs().len()
+    }
+
     fn has_query_of(&self, call: &Call) -> bool {
         self.query
             .iter()

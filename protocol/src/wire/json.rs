@@ -5,7 +5,7 @@ use std::fmt::Write;
 use http::StatusCode;
 use serde_json::Value as Json;
 
-use super::{Malformed, Protocol, scalar};
+use super::{Malformed, Protocol, Specials, scalar};
 use crate::model::{Kind, Location, Shape, Shaped, Structure, TimeFormat, Value, View};
 use crate::{Response, Timestamp};
 
@@ -129,7 +129,8 @@ fn entry(out: &mut String, key: &str, shape: &Shape, view: View<'_>) {
 }
 
 fn string(out: &mut String, text: &str) {
-    if super::any_byte(text, |byte| matches!(byte, ..b' ' | b'"' | b'\\')) {
+    static SPECIAL: Specials = Specials::controls_and(b"\"\\");
+    if SPECIAL.first_in(text).is_some() {
         let _ = write!(out, "{}", Json::from(text));
     } else {
         out.extend(["\"", text, "\""]);

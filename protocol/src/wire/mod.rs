@@ -115,9 +115,25 @@ pub fn header_value(text: String) -> HeaderValue {
     HeaderValue::try_from(bytes).unwrap_or(HeaderValue::from_static(""))
 }
 
-/// As `any`, but without stopping early, which lets the compiler test many bytes at once.
-fn any_byte(text: &str, wanted: impl Fn(u8) -> bool) -> bool {
-    text.bytes().fold(false, |found, byte| found | wanted(byte))
+/// The bytes that a format must escape, as a table, since every byte of every reply is looked up.
+struct Specials([bool; 256]);
+
+impl Specials {
+    const fn controls_and(others: &[u8]) -> Self {
+        let (mut table, mut next) = ([false; 256], 0);
+        while next < b' ' as usize {
+            table[next] = true;
+            if next < others.len() {
+                table[others[next] as usize] = true;
+            }
+            next += 1;
+        }
+        Self(table)
+    }
+
+    fn first_in(&self, text: &str) -> Option<usize> {
+        text.bytes().position(|byte| self.0[usize::from(byte)])
+    }
 }
 
 /// Reads UTF-8, or else Latin-1, which Python's and Java's HTTP clients send.

@@ -24,9 +24,6 @@ pub(crate) fn decode(
     };
     let has_body_members = shape.members().iter().any(|member| member.location == Location::Body);
     let mut in_body = if has_body_members && !body.is_empty() { document(shape)? } else { Value::Absent }.into_many();
-    // Most members are headers that a request does not send, and this finds that out without hashing their names.
-    let may_be_sent =
-        |name: &str| !call.query_pairs().is_empty() || call.head().headers.keys().any(|sent| sent == name);
 
     let mut values = Vec::with_capacity(shape.members().len());
     for member in shape.members() {
@@ -39,7 +36,6 @@ pub(crate) fn decode(
             (Location::Payload, Kind::Text) => utf8(&body).and_then(|text| scalar::decode(member.shape, text)),
             (Location::Payload, _) => Ok(document(member.shape)?),
             (Location::Label | Location::Query, _) => from_uri(member, call, route),
-            (Location::Header, _) if !may_be_sent(member.wire) => Ok(Value::Absent),
             (Location::Header, _) => from_header(member, call),
             (Location::HeaderPrefix, _) => Ok(prefixed_headers(member.wire, call)),
         };

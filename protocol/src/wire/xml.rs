@@ -7,7 +7,7 @@ use quick_xml::{Reader, XmlVersion};
 
 use super::tree::MOST_DEPTH;
 pub use super::tree::Node;
-use super::{Malformed, scalar};
+use super::{Malformed, Specials, scalar};
 use crate::model::{Kind, Location, Member, Shape, Shaped, Structure, TimeFormat, Value, View};
 
 pub const DECLARATION: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
@@ -31,20 +31,22 @@ pub fn text_element(out: &mut String, name: &str, text: &str) {
 }
 
 fn escape(out: &mut String, text: &str) {
-    if !super::any_byte(text, |byte| matches!(byte, ..b' ' | b'&' | b'<' | b'>' | b'"')) {
-        return out.push_str(text);
-    }
-    for letter in text.chars() {
-        match letter {
-            '&' => out.push_str("&amp;"),
-            '<' => out.push_str("&lt;"),
-            '>' => out.push_str("&gt;"),
-            '"' => out.push_str("&quot;"),
-            '\n' | '\t' | ' '.. => out.push(letter),
+    static SPECIAL: Specials = Specials::controls_and(b"&<>\"");
+    let mut rest = text;
+    while let Some(place) = SPECIAL.first_in(rest) {
+        out.push_str(&rest[..place]);
+        match rest.as_bytes()[place] {
+            b'&' => out.push_str("&amp;"),
+            b'<' => out.push_str("&lt;"),
+            b'>' => out.push_str("&gt;"),
+            b'"' => out.push_str("&quot;"),
+            plain @ (b'\n' | b'\t') => out.push(plain.into()),
             // A parser would turn a bare carriage return into a line feed.
-            _ => drop(write!(out, "&#x{:x};", u32::from(letter))),
+            control => _ = write!(out, "&#x{control:x};"),
         }
+        rest = &rest[place + 1..];
     }
+    out.push_str(rest);
 }
 
 pub(super) fn decode_body(shape: &Shape, body: &[u8]) -> Result<Value, Malformed> {

@@ -20,7 +20,7 @@ pub fn of(call: &Call) -> Cow<'_, HeaderMap> {
 }
 
 pub trait Headers {
-    /// The first value of `name`. One that is not UTF-8 reads as a character that nothing accepts.
+    /// The first value of `name`, which is in lower case. One that is not UTF-8 reads as a character that nothing accepts.
     fn text(&self, name: &str) -> Option<&str>;
 
     /// Sets `name`, which is in lower case. Control characters, which no header can hold, become spaces.
@@ -29,7 +29,10 @@ pub trait Headers {
 
 impl Headers for HeaderMap {
     fn text(&self, name: &str) -> Option<&str> {
-        self.get(name).map(|value| str::from_utf8(value.as_bytes()).unwrap_or("\u{fffd}"))
+        // Among a request's few headers, a scan is quicker than parsing and hashing the name.
+        self.iter()
+            .find(|(sent, _)| sent.as_str() == name)
+            .map(|(_, value)| str::from_utf8(value.as_bytes()).unwrap_or("\u{fffd}"))
     }
 
     fn set(&mut self, name: &'static str, text: impl AsRef<[u8]>) {
