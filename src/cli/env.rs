@@ -50,7 +50,8 @@ impl Shell {
     fn unset(self, name: &str) -> String {
         match self {
             Self::Sh => format!("unset {name}"),
-            Self::Fish => format!("set -e {name};"),
+            // Erasing nothing is a failure, whose status the `set` lines after it would keep.
+            Self::Fish => format!("set -e {name}; or true;"),
             Self::Powershell => format!("$env:{name} = $null"),
         }
     }
@@ -63,7 +64,6 @@ fn is_bare(value: &str) -> bool {
 pub(super) fn run(settings: &Settings, options: Options) -> anyhow::Result<()> {
     let url = options.address.url_or(settings, |port| advertised_url(settings, port))?;
     let mut out = io::stdout().lock();
-    // First, since in fish it fails when there is nothing to unset, and the last line gives the status.
     writeln!(out, "{}", options.shell.unset(STALE_VARIABLE))?;
     for (name, value) in aws_variables(settings, &url) {
         writeln!(out, "{}", options.shell.export(name, &value))?;
