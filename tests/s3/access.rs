@@ -72,6 +72,9 @@ fn each_thing_that_a_request_does_needs_its_action() {
     assert_eq!([put(&[("x-amz-tagging", "a=1")]), put(&[("x-amz-copy-source", "lake/out/b")])], [DENIED; 2]);
     assert_eq!([outcome(&job, "GET", &version), outcome(&job, "DELETE", &version)], [DENIED; 2]);
 
+    let blind = user(&lake, "blind", json!([allow(json!("s3:PutObject"), OBJECTS)]));
+    assert_eq!(blind.request("PUT", "/lake/in/a").header("if-match", "any").send().outcome(), DENIED);
+
     let batch = "<Delete><Object><Key>in/a</Key></Object><Object><Key>out/b</Key></Object></Delete>";
     let reply = job.request("POST", "/lake?delete").header("content-md5", &content_md5(batch)).body(batch).send().ok();
     assert!(reply.xml("Error").starts_with("<Key>out/b</Key><Code>AccessDenied</Code>"));

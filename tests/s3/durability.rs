@@ -30,7 +30,8 @@ fn versions_settings_and_open_uploads_survive_a_crash() {
     lake.set_versioning("Enabled");
     let second = version_of(&lake.put("key", "second"));
     let marker = version_of(&lake.delete("key"));
-    let cors = "<CORSConfiguration><CORSRule><AllowedMethod>GET</AllowedMethod><AllowedOrigin>*</AllowedOrigin></CORSRule></CORSConfiguration>";
+    let cors = "<CORSConfiguration><CORSRule><AllowedMethod>GET</AllowedMethod>\
+                <AllowedOrigin>*</AllowedOrigin></CORSRule></CORSConfiguration>";
     lake.send("PUT", "?cors", cors).ok();
     let upload = lake.start_upload("big", &[]);
     let first = lake.put_part(&upload, 1, vec![2; PART]);

@@ -13,7 +13,7 @@ const PAST: &str = "Sat, 29 Oct 1994 19:43:31 GMT";
 fn any_text_is_a_key() {
     let lake = Lake::with(&[("FLOCI_STORAGE_MODE", "persistent")]);
     let longest = "é".repeat(512);
-    let mut keys = ["a", "a/", "a/b", "a//b", "../x", "./", "/", "+", " ", "%2F", "?#&<>\"", "a\r\nb", "𝄞", &longest];
+    let mut keys = ["a", "a/", "a/b", "a//b", "../x", "./", "/", "+", " ", "%2F", "?#&<>\"", "\r\n", "𝄞", &longest];
     for key in keys {
         lake.put(&encode(key).replace("%2F", "/"), key.repeat(2000));
     }

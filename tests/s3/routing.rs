@@ -68,7 +68,8 @@ fn browsers_are_answered_from_the_buckets_cors_rules() {
     };
     assert_eq!(preflight("https://a.app.test", "PUT", "").outcome(), "403 AccessForbidden");
     let rule = "<AllowedOrigin>https://*.app.test</AllowedOrigin><AllowedMethod>PUT</AllowedMethod>\
-                <AllowedHeader>X-Amz-*</AllowedHeader><ExposeHeader>ETag</ExposeHeader><MaxAgeSeconds>9</MaxAgeSeconds>";
+                <AllowedHeader>X-Amz-*</AllowedHeader>\
+                <ExposeHeader>ETag</ExposeHeader><MaxAgeSeconds>9</MaxAgeSeconds>";
     lake.send("PUT", "?cors", &format!("<CORSConfiguration><CORSRule>{rule}</CORSRule></CORSConfiguration>")).ok();
     let allowed = preflight("https://a.app.test", "PUT", "X-Amz-Date").ok();
     let granted = ["allow-origin", "allow-headers", "max-age"]

@@ -9,7 +9,8 @@ fn invalid_documents_are_refused_and_not_stored() {
     let tag = |key: &str| format!("<Tag><Key>{key}</Key><Value>1</Value></Tag>");
     let queue = |region: &str, event: &str| {
         format!(
-            "<QueueConfiguration><Queue>arn:aws:sqs:{region}:000000000000:missing</Queue><Event>{event}</Event></QueueConfiguration>"
+            "<QueueConfiguration><Queue>arn:aws:sqs:{region}:000000000000:missing</Queue>\
+             <Event>{event}</Event></QueueConfiguration>"
         )
     };
     let cases: [(&str, &str, &str); 17] = [

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use growler_policy::{Grant, Policy, Requester};
-use growler_protocol::{Call, Facts, Timestamp};
+use growler_protocol::{Call, Facts, Scheme, Timestamp};
 use growler_storage::Snapshot;
 use http::HeaderMap;
 use serde_json::Value;
@@ -115,6 +115,11 @@ impl<'a> Access<'a> {
     /// Whether the caller has `asked` to bypass governance mode, and may.
     pub fn may_bypass(self, asked: Option<bool>) -> bool {
         asked == Some(true) && self.bucket.lock.is_some() && self.check("s3:BypassGovernanceRetention").is_ok()
+    }
+
+    /// A condition on an ETag reveals something of the object, so AWS asks for leave to read it.
+    pub fn check_etag_condition(self, if_match: Option<&str>) -> Result<()> {
+        if if_match.is_some_and(|etag| etag != "*") { self.check(ObjectAction::READ.0) } else { Ok(()) }
     }
 
     /// Fails if the caller expects another account to own the bucket.
@@ -272,7 +277,7 @@ pub fn describe_request(call: &Call, facts: &mut Facts) {
     facts.key_values("s3:x-amz-content-sha256", headers.text("x-amz-content-sha256"));
     if let Some(credential) = call.credential() {
         facts.key("s3:authType", if credential.presigned { "REST-QUERY-STRING" } else { "REST-HEADER" });
-        let is_old = credential.scheme == growler_protocol::Scheme::V2;
+        let is_old = credential.scheme == Scheme::V2;
         facts.key("s3:signatureversion", if is_old { "AWS" } else { "AWS4-HMAC-SHA256" });
         let signed = call.query("X-Amz-Date").and_then(Timestamp::parse);
         facts.key_values("s3:signatureAge", signed.map(|signed| call.now().since(signed).as_millis().to_string()));

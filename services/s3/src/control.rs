@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use growler_protocol::model::Violation;
 use growler_protocol::{Arn, Body, Call, Dialect, Facts, Protocol, Response, is_account_id};
 use growler_storage::Transaction;
 
@@ -9,14 +10,14 @@ use crate::error::{Code, Error, Result};
 use crate::records::{Bucket, Tags};
 use crate::rules::tags;
 use crate::service::S3;
-use crate::{address, control_api as api};
+use crate::{address, addressed_bucket, control_api as api};
 
 const PATH_PREFIX: &str = "/v20180820/";
 
 pub struct Control(pub Arc<S3>);
 
 impl Dialect for Control {
-    fn invalid(&self, _call: &Call, violations: Vec<growler_protocol::model::Violation>) -> Option<Error> {
+    fn invalid(&self, _call: &Call, violations: Vec<Violation>) -> Option<Error> {
         let violation = violations.first()?;
         let code = if violation.path.starts_with("tag") { Code::InvalidTag } else { Code::InvalidRequest };
         Some(code.because(violation.to_string()))
@@ -25,9 +26,10 @@ impl Dialect for Control {
 
 impl Control {
     /// Its requests are signed as S3's, and go to `<account>.<host>`, which would otherwise name a bucket.
-    pub fn is_addressed(call: &Call) -> bool {
-        call.path().starts_with(PATH_PREFIX)
-            && (call.header("x-amz-account-id").is_some() || address::hosted_bucket(call).is_none_or(is_account_id))
+    pub fn is_addressed(&self, call: &Call) -> bool {
+        let names_no_bucket = || addressed_bucket(call).is_none_or(|name| self.0.bucket(&name).is_err());
+        let may_be_control = || address::hosted_bucket(call).is_none_or(is_account_id) && names_no_bucket();
+        call.path().starts_with(PATH_PREFIX) && (call.header("x-amz-account-id").is_some() || may_be_control())
     }
 
     pub async fn answer(&self, call: &Call, body: Body) -> Result<Response> {

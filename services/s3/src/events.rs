@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use growler_protocol::{Call, Caller, Destinations, Source, Timestamp, World};
 use serde_json::{Value, json};
@@ -27,9 +26,7 @@ pub struct Event {
 
 impl Event {
     pub fn about_key(name: &'static str, key: &str, now: Timestamp) -> Self {
-        // The last of its millisecond, so that it follows a write in the same one.
-        let sequence = sequence_at(now + Duration::from_millis(1)) - 1;
-        Self { name, key: key.to_owned(), version_id: None, sequence, size: None, etag: None }
+        Self { name, key: key.to_owned(), version_id: None, sequence: sequence_at(now), size: None, etag: None }
     }
 
     pub fn about(name: &'static str, stamp: &Stamp) -> Self {

@@ -118,7 +118,7 @@ fn open(context: &mut Context<'_>) -> Arc<dyn Service> {
 #[async_trait]
 impl Service for Endpoint {
     async fn serve(&self, call: &Call, body: Body) -> Result<Response> {
-        if Control::is_addressed(call) {
+        if self.control.is_addressed(call) {
             return Box::pin(self.control.answer(call, body)).await;
         }
         self.s3.answer(call, body, &|_, _| Ok(())).await

@@ -87,7 +87,8 @@ mod tests {
         ) {
             let table: BTreeMap<_, _> = keys.iter().map(|key| (Key::of(["bucket", key]), key.as_str())).collect();
             let scan = |within: &Key, start: Bound<&Key>| {
-                let found = table.range((start, Bound::Unbounded)).filter(|(key, _)| key.as_bytes().starts_with(within.as_bytes()));
+                let later = table.range((start, Bound::Unbounded));
+                let found = later.filter(|(key, _)| key.as_bytes().starts_with(within.as_bytes()));
                 found.map(|(_, key)| (*key, *key)).collect::<Vec<_>>().into_iter()
             };
             let (mut listed, mut marker) = (Vec::new(), Some(""));
@@ -97,7 +98,8 @@ mod tests {
                 listed.extend(page.items.into_iter().chain(page.common_prefixes).collect::<BTreeSet<_>>());
                 marker = page.next_marker;
             }
-            let rolled_up = keys.iter().filter_map(|key| key.strip_prefix(&prefix)).map(|rest| match rest.split_once(&delimiter) {
+            let rests = keys.iter().filter_map(|key| key.strip_prefix(&prefix));
+            let rolled_up = rests.map(|rest| match rest.split_once(&delimiter) {
                 Some((folder, _)) if !delimiter.is_empty() => format!("{prefix}{folder}{delimiter}"),
                 _ => format!("{prefix}{rest}"),
             });

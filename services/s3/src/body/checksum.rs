@@ -281,11 +281,12 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn joined_crcs_equal_the_crc_of_the_whole(parts: Vec<Vec<u8>>) {
+        fn joined_crcs_equal_the_crc_of_the_whole(parts: [Vec<u8>; 3]) {
             for algorithm in [Algorithm::Crc32, Algorithm::Crc32c, Algorithm::Crc64nvme] {
-                let each: Vec<_> = parts.iter().take(4).map(|part| (checksum(algorithm, part), part.len() as u64)).collect();
-                let joined = Scheme { algorithm, scope: Scope::FullObject }.join(each.iter().map(|(sum, size)| (sum, *size)));
-                prop_assert_eq!(joined, checksum(algorithm, &parts[..each.len()].concat()));
+                let each: Vec<_> = parts.iter().map(|part| checksum(algorithm, part)).collect();
+                let sized = each.iter().zip(parts.iter().map(|part| part.len() as u64));
+                let joined = Scheme { algorithm, scope: Scope::FullObject }.join(sized);
+                prop_assert_eq!(joined, checksum(algorithm, &parts.concat()));
             }
         }
     }

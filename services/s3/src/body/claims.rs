@@ -46,7 +46,8 @@ impl Claims {
         let announced = headers.text("x-amz-sdk-checksum-algorithm").filter(|_| headers.contains_key("authorization"));
         match (announced.map(Algorithm::parse).transpose()?, claims.algorithm()) {
             (Some(_), None) => Err(Code::InvalidRequest.because(
-                "x-amz-sdk-checksum-algorithm specified, but no corresponding x-amz-checksum-* or x-amz-trailer headers were found.",
+                "x-amz-sdk-checksum-algorithm specified, but no corresponding x-amz-checksum-* or \
+                 x-amz-trailer headers were found.",
             )),
             (Some(announced), Some(given)) if announced != given => {
                 Err(Code::InvalidRequest.because("Value for x-amz-sdk-checksum-algorithm header is invalid."))

@@ -54,28 +54,40 @@ impl S3 {
             (bucket.lock, bucket.versioning) = (Some(ObjectLock::default()), Versioning::Enabled);
         }
 
+        self.check_creation(call, &bucket, input.object_ownership.is_some(), constraint.as_deref())?;
+        Ok(bucket)
+    }
+
+    /// Each setting that a new bucket is given needs the permission that setting it later would.
+    fn check_creation(
+        &self,
+        call: &Call,
+        bucket: &Bucket,
+        sets_ownership: bool,
+        constraint: Option<&str>,
+    ) -> Result<()> {
         let is_shared = bucket.acl.reaches_beyond(&bucket.owner);
         let actions = [
             ("s3:CreateBucket", true),
             ("s3:PutBucketAcl", is_shared),
-            ("s3:PutBucketOwnershipControls", input.object_ownership.is_some()),
+            ("s3:PutBucketOwnershipControls", sets_ownership),
             ("s3:PutBucketObjectLockConfiguration", bucket.lock.is_some()),
             ("s3:PutBucketVersioning", bucket.lock.is_some()),
             ("s3:TagResource", !bucket.tags.is_empty()),
         ];
         for (action, _) in actions.into_iter().filter(|(_, needed)| *needed) {
-            self.access(call, &bucket).check_with(action, |facts| {
-                facts.key_values("s3:locationconstraint", &constraint).request_tags(&bucket.tags);
+            self.access(call, bucket).check_with(action, |facts| {
+                facts.key_values("s3:locationconstraint", constraint).request_tags(&bucket.tags);
             })?;
         }
-        match () {
-            () if is_shared && !bucket.acls_are_on() => Err(Code::InvalidBucketAclWithObjectOwnership.into()),
-            () if bucket.acl.is_public() && bucket.blocks().block_acls => {
-                Err(Code::InvalidBucketAclWithBlockPublicAccessError.into())
-            }
-            () => Ok(bucket),
+        let refuse = |code| Err(Error::from(code).with_hint(acl::STRICTNESS));
+        if is_shared && !bucket.acls_are_on() {
+            return refuse(Code::InvalidBucketAclWithObjectOwnership);
         }
-        .map_err(|error: Error| error.with_hint(acl::STRICTNESS))
+        if bucket.acl.is_public() && bucket.blocks().block_acls {
+            return refuse(Code::InvalidBucketAclWithBlockPublicAccessError);
+        }
+        Ok(())
     }
 
     pub(crate) async fn head_bucket(

@@ -28,6 +28,7 @@ impl S3 {
     ) -> Result<api::CompleteMultipartUploadOutput> {
         let (bucket, headers) = (self.bucket(&input.bucket)?, headers::of(call));
         let upload = self.upload_to_write(call, &bucket, &input.key, &input.upload_id)?;
+        self.access(call, &bucket).writing(&input.key).check_etag_condition(input.if_match.as_deref())?;
         let conditions = WriteConditions::new(input.if_match.as_deref(), input.if_none_match.as_deref())?;
         let mut listed = input.multipart_upload.take().and_then(|upload| upload.parts).unwrap_or_default();
         let Some(upload) = upload else { return self.completed_before(call, &bucket, &input, &listed) };

@@ -52,8 +52,9 @@ impl S3 {
             let changes = CHANGES.iter().any(|name| headers.contains_key(*name))
                 || input.checksum_algorithm.is_some()
                 || draft.attributes.encryption != attributes.encryption;
-            let message = "This copy request is illegal because it is trying to copy an object to itself without changing the \
-                           object's metadata, storage class, website redirect location or encryption attributes.";
+            let message = "This copy request is illegal because it is trying to copy an object to itself without \
+                           changing the object's metadata, storage class, website redirect location or encryption \
+                           attributes.";
             require(is_elsewhere || changes, Code::InvalidRequest, message)?;
         }
         let conditions = WriteConditions::new(input.if_match.as_deref(), input.if_none_match.as_deref())?;

@@ -107,6 +107,7 @@ impl<'a> Deletion<'a> {
         let (key, version_id) = (target.key.as_str(), target.version_id.as_deref());
         let access = access.key(key, version_id);
         access.check(DELETE.on(version_id))?;
+        access.check_etag_condition(target.etag.as_deref())?;
         names::check_key(key)?;
         access::check_version_id(version_id)?;
         if target.size.is_some() || target.last_modified_time.is_some() {
@@ -121,6 +122,9 @@ impl<'a> Deletion<'a> {
         let (bucket, now) = (bucket.latest(transaction)?, call.world().clock.now());
         let versions = Versions::of(&bucket, self.key);
         let found = versions.find(transaction, self.version_id);
+        if self.if_match.is_some() && matches!(found, Some(Version::Marker(_))) {
+            return Err(conditions::failed("If-Match"));
+        }
         conditions::check_match(self.if_match, self.key, found.and_then(Version::object))?;
         if self.version_id.is_none() {
             let existed = found.is_some();

@@ -182,7 +182,7 @@ impl S3 {
             contents: Some(page.items.iter().map(|object| listing.object(object, true)).collect()),
             common_prefixes: Some(listing.common_prefixes(&page)),
             name: Some(input.bucket),
-            // AWS leaves this one unencoded, and SDKs do not decode it.
+            // Not encoded, since botocore decodes every member of this reply but this one.
             prefix: Some(listing.prefix.to_owned()),
             delimiter: listing.delimiter(),
             max_keys: input.max_keys.or(number(listing.limit)),

@@ -37,7 +37,8 @@ impl S3 {
         let is_locked = draft.attributes.retention.is_some()
             || draft.attributes.legal_hold.is_some()
             || lock::default_retention(&bucket, call.now()).is_some();
-        let message = "Content-MD5 OR x-amz-checksum- HTTP header is required for Put Object requests with Object Lock parameters";
+        let message = "Content-MD5 OR x-amz-checksum- HTTP header is required for Put Object requests with \
+                       Object Lock parameters";
         require(!is_locked || !claims.is_empty(), Code::InvalidRequest, message)?;
 
         let algorithm = claims.algorithm().unwrap_or(Algorithm::DEFAULT);
@@ -90,6 +91,7 @@ impl S3 {
             self.access(call, bucket).writing(key).check_with(action, describe)?;
         }
 
+        self.access(call, bucket).writing(key).check_etag_condition(call.header("if-match"))?;
         names::check_key(key)?;
         // With ACLs off, one that gives nobody but the bucket's owner anything is still taken.
         let keeps_for_another = canned == Some("private") && access::writer(call) != owner;

@@ -32,9 +32,9 @@ pub fn tables() -> Vec<Table> {
     ]
 }
 
-/// The first sequence number of a millisecond.
+/// The least sequence number of what happens at `time`.
 pub fn sequence_at(time: Timestamp) -> u64 {
-    time.millis().unsigned_abs() << 12
+    time.date_time().timestamp_micros().unsigned_abs()
 }
 
 /// An id that sorts by `order` and cannot be guessed.

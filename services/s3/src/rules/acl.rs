@@ -77,7 +77,8 @@ pub fn check_allowed(call: &Call, bucket: &Bucket, acl: &Acl) -> Result<()> {
 /// A refusal by the public access block.
 pub fn blocked(call: &Call, bucket: &Bucket, cause: &str) -> Error {
     Code::AccessDenied.because(format!(
-        "User: {} is not authorized to perform: s3:{} on resource: \"{}\" because {cause} setting in S3 Block Public Access.",
+        "User: {} is not authorized to perform: s3:{} on resource: \"{}\" because {cause} \
+         setting in S3 Block Public Access.",
         call.caller().arn(call.partition()),
         call.operation(),
         bucket.arn(),

@@ -61,13 +61,13 @@ fn without_framing(encodings: &str) -> String {
 pub fn write(stored: &[(String, String)], reply: &mut HeaderMap) {
     reply.insert(http::header::CONTENT_TYPE, HeaderValue::from_static("binary/octet-stream"));
     for (name, text) in stored {
-        let value = match () {
-            () if text.is_ascii() => headers::value(text.as_bytes()),
+        let value = if text.is_ascii() {
+            headers::value(text.as_bytes())
+        } else if name.starts_with(USER_PREFIX) {
             // As on AWS: the bytes are taken for Latin-1, and come back as an RFC 2047 word.
-            () if name.starts_with(USER_PREFIX) => {
-                headers::value(format!("=?UTF-8?B?{}?=", BASE64_STANDARD.encode(text)).as_bytes())
-            }
-            () => headers::value(&text.chars().filter_map(|letter| u8::try_from(letter).ok()).collect::<Vec<_>>()),
+            headers::value(format!("=?UTF-8?B?{}?=", BASE64_STANDARD.encode(text)).as_bytes())
+        } else {
+            headers::value(&text.chars().filter_map(|letter| u8::try_from(letter).ok()).collect::<Vec<_>>())
         };
         if let Ok(name) = HeaderName::try_from(name) {
             reply.insert(name, value);

@@ -25,7 +25,8 @@ pub fn for_bucket(pairs: impl IntoIterator<Item = (String, String)>) -> Result<T
 pub fn from_header(header: &str) -> Result<Tags> {
     let pairs: Vec<_> = form_urlencoded::parse(header.as_bytes()).into_owned().collect();
     if pairs.iter().any(|(key, _)| key.is_empty()) || pairs.iter().cloned().collect::<Tags>().len() < pairs.len() {
-        let message = "The header 'x-amz-tagging' shall be encoded as UTF-8 then URLEncoded URL query parameters without tag name duplicates.";
+        let message = "The header 'x-amz-tagging' shall be encoded as UTF-8 then URLEncoded URL query \
+                       parameters without tag name duplicates.";
         return Err(invalid_argument(message, "x-amz-tagging", header));
     }
     for_object(pairs)
@@ -47,17 +48,16 @@ pub fn describe_requested(tags: &Tags, facts: &mut Facts) {
 fn collect(pairs: impl IntoIterator<Item = (String, String)>) -> Result<Tags> {
     let mut tags = Tags::new();
     for (key, value) in pairs {
-        let fault = match () {
-            () if key.starts_with("aws:") => "Your TagKey cannot be prefixed with aws:",
-            () if key.is_empty() || !is_valid(&key, 128) => "The TagKey you have provided is invalid",
-            () if !is_valid(&value, 256) => "The TagValue you have provided is invalid",
-            () if tags.contains_key(&key) => "Cannot provide multiple Tags with the same key",
-            () => {
-                tags.insert(key, value);
-                continue;
-            }
-        };
-        return Err(Code::InvalidTag.because(fault).with_field("TagKey", key));
+        let faults = [
+            (key.starts_with("aws:"), "Your TagKey cannot be prefixed with aws:"),
+            (key.is_empty() || !is_valid(&key, 128), "The TagKey you have provided is invalid"),
+            (!is_valid(&value, 256), "The TagValue you have provided is invalid"),
+            (tags.contains_key(&key), "Cannot provide multiple Tags with the same key"),
+        ];
+        if let Some((_, fault)) = faults.into_iter().find(|(applies, _)| *applies) {
+            return Err(Code::InvalidTag.because(fault).with_field("TagKey", key));
+        }
+        tags.insert(key, value);
     }
     Ok(tags)
 }

@@ -147,7 +147,8 @@ impl S3 {
 }
 
 pub fn requester_pays(state: &Snapshot, bucket: &str) -> bool {
-    matches!(PAYMENT.load(state, bucket, ""), Ok(Some(api::RequestPaymentConfiguration { payer })) if payer == "Requester")
+    let stored = PAYMENT.load::<api::RequestPaymentConfiguration>(state, bucket, "");
+    stored.is_ok_and(|stored| stored.is_some_and(|stored| stored.payer == "Requester"))
 }
 
 fn cors_rule(rule: api::CORSRule) -> Result<CorsRule> {

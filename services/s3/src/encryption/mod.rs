@@ -1,5 +1,7 @@
 //! Server-side encryption: its headers and its rules. The bytes themselves are stored as they come.
 
+mod customer;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use growler_kms::{Fault, KeyError, KeyRef};
@@ -8,10 +10,11 @@ use http::HeaderMap;
 use md5::{Digest, Md5};
 
 use crate::body;
-use crate::error::{Code, Error, Result, invalid_argument, require};
+use crate::error::{Code, Error, Result, invalid_argument};
 use crate::headers::Headers;
 use crate::records::{Bucket, Encryption, KmsEncryption, Tags};
 use crate::service::{LENIENT, S3};
+pub use customer::CustomerKey;
 
 pub const ALGORITHM: &str = "x-amz-server-side-encryption";
 pub const AES256: &str = "AES256";
@@ -19,76 +22,6 @@ pub const KMS_ALGORITHMS: [&str; 2] = ["aws:kms", "aws:kms:dsse"];
 const KMS_KEY: &str = "x-amz-server-side-encryption-aws-kms-key-id";
 const KMS_CONTEXT: &str = "x-amz-server-side-encryption-context";
 const BUCKET_KEY: &str = "x-amz-server-side-encryption-bucket-key-enabled";
-
-/// The headers that give a customer's key: its algorithm, the key and its MD5.
-pub struct CustomerKey([&'static str; 3]);
-
-impl CustomerKey {
-    pub const OF_TARGET: Self = Self([
-        "x-amz-server-side-encryption-customer-algorithm",
-        "x-amz-server-side-encryption-customer-key",
-        "x-amz-server-side-encryption-customer-key-md5",
-    ]);
-    pub const OF_SOURCE: Self = Self([
-        "x-amz-copy-source-server-side-encryption-customer-algorithm",
-        "x-amz-copy-source-server-side-encryption-customer-key",
-        "x-amz-copy-source-server-side-encryption-customer-key-md5",
-    ]);
-
-    /// The MD5 of the key that `headers` give, if they give one. No error repeats the key.
-    pub fn md5(&self, headers: &HeaderMap) -> Result<Option<String>> {
-        let refusal = |message: String| Code::InvalidArgument.because(message).with_field("ArgumentName", ALGORITHM);
-        let lacking = |what| {
-            refusal(format!(
-                "Requests specifying Server Side Encryption with Customer provided keys must provide {what}."
-            ))
-        };
-        let (key, md5) = match self.0.map(|name| headers.text(name)) {
-            [None, None, None] => return Ok(None),
-            [None, ..] => return Err(lacking("a valid encryption algorithm")),
-            [_, None, _] => return Err(lacking("an appropriate secret key")),
-            [Some(AES256), Some(key), Some(md5)] => (key, md5),
-            [Some(AES256), ..] => return Err(lacking("the client calculated MD5 of the secret key")),
-            [Some(other), ..] => return Err(Code::InvalidEncryptionAlgorithmError.about("ArgumentValue", other)),
-        };
-        let key = BASE64_STANDARD.decode(key).ok().filter(|key| key.len() == 32);
-        let key = key.ok_or_else(|| refusal("The secret key was invalid for the specified algorithm.".into()))?;
-        if BASE64_STANDARD.encode(Md5::digest(key)) != md5 {
-            return Err(refusal("The calculated MD5 hash of the key did not match the hash that was provided.".into()));
-        }
-        Ok(Some(md5.to_owned()))
-    }
-
-    /// A read must give the key that the object was written with, and none if there was none.
-    pub fn check_read(&self, headers: &HeaderMap, stored: &Encryption) -> Result<()> {
-        match (stored, self.md5(headers)?) {
-            (Encryption::Customer(stored), Some(given)) => require(
-                *stored == given,
-                Code::AccessDenied,
-                "Requests specifying Server Side Encryption with Customer provided keys must provide the correct secret key.",
-            ),
-            (Encryption::Customer(_), None) => Err(Code::InvalidRequest.because(
-                "The object was stored using a form of Server Side Encryption. The correct parameters must be provided to retrieve the object.",
-            )),
-            (_, given) => require(given.is_none(), Code::InvalidRequest, "The encryption parameters are not applicable to this object."),
-        }
-    }
-
-    /// A part must give the key that its upload was started with.
-    pub fn check_part(headers: &HeaderMap, upload: &Encryption) -> Result<()> {
-        match (upload, Self::OF_TARGET.md5(headers)?) {
-            (Encryption::Customer(started), Some(given)) => require(
-                *started == given,
-                Code::InvalidRequest,
-                "The provided encryption parameters did not match the ones used originally.",
-            ),
-            (Encryption::Customer(_), None) => Err(Code::InvalidRequest.because(
-                "The multipart upload initiate requested encryption. Subsequent part requests must include the appropriate encryption parameters.",
-            )),
-            (_, given) => require(given.is_none(), Code::InvalidRequest, "The encryption parameters are not applicable to this upload."),
-        }
-    }
-}
 
 impl S3 {
     /// How a new object is encrypted: as its headers ask, or else by the bucket's default.
@@ -104,18 +37,23 @@ impl S3 {
         let (algorithm, kms_key) = match (algorithm, CustomerKey::OF_TARGET.md5(headers)?) {
             (Some(_), Some(_)) => {
                 return refuse(
-                    "Server Side Encryption with Customer provided key is incompatible with the encryption method specified",
+                    "Server Side Encryption with Customer provided key is incompatible with the \
+                     encryption method specified",
                 );
             }
             (Some(named), _) if KMS_ALGORITHMS.contains(&named) => (named, kms_key),
             (Some(named), _) if named != AES256 => return refuse("The encryption method specified is not supported"),
             _ if kms_key.is_some() => {
                 return refuse(
-                    "Server Side Encryption with AWS KMS managed key requires HTTP header x-amz-server-side-encryption : aws:kms",
+                    "Server Side Encryption with AWS KMS managed key requires HTTP header \
+                     x-amz-server-side-encryption : aws:kms",
                 );
             }
             (_, Some(_)) if default.blocks_customer_keys == Some(true) => {
-                return Err(Code::AccessDenied.because("This bucket has blocked uploads that use server-side encryption with customer-provided keys (SSE-C)."));
+                return Err(Code::AccessDenied.because(
+                    "This bucket has blocked uploads that use server-side \
+                                encryption with customer-provided keys (SSE-C).",
+                ));
             }
             (_, Some(md5)) => return Ok(Encryption::Customer(md5)),
             (named, None) => match default.kms_algorithm.as_deref().filter(|_| named.is_none()) {
@@ -177,7 +115,8 @@ fn reworded(KeyError { fault, error }: KeyError) -> Error {
 
 fn context(base64: &str) -> Result<Tags> {
     let context = BASE64_STANDARD.decode(base64).ok().and_then(|json| serde_json::from_slice(&json).ok());
-    let message = "The header 'x-amz-server-side-encryption-context' shall be Base64-encoded UTF-8 string holding JSON which represents a string-string map";
+    let message = "The header 'x-amz-server-side-encryption-context' shall be Base64-encoded UTF-8 \
+                   string holding JSON which represents a string-string map";
     context.ok_or_else(|| invalid_argument(message, KMS_CONTEXT, base64))
 }
 
