@@ -81,3 +81,20 @@ def test_a_form_acts_as_its_signer(s3, lake, version):
     assert "AccessDenied" in post({"key": "file"}).text
     assert post(form(KEY, SECRET)).status_code == 204
     assert s3.get_object(Bucket=lake, Key="file")["Body"].read() == DATA
+
+
+@pytest.mark.parametrize("version", ["s3", "s3v4"])
+def test_a_presigned_url_serves_a_browser_from_its_preflight_on(s3, lake, version):
+    signer = boto3.client("s3", endpoint_url=ENDPOINT, config=Config(signature_version=version))
+    rule = {"AllowedOrigins": ["http://app.test"], "AllowedMethods": ["PUT"]}
+    s3.put_bucket_cors(Bucket=lake, CORSConfiguration={"CORSRules": [rule]})
+    url, page = (
+        signer.generate_presigned_url("put_object", {"Bucket": lake, "Key": "file"}),
+        {"Origin": "http://app.test"},
+    )
+    assert (
+        requests.options(url, headers={**page, "Access-Control-Request-Method": "PUT"}, timeout=30).status_code == 200
+    )
+    assert requests.put(url, data=DATA, headers=page, timeout=30).status_code == 200
+    listing = requests.get(signer.generate_presigned_url("list_objects", {"Bucket": lake}), timeout=30)
+    assert "<Key>file</Key>" in listing.text

@@ -3,6 +3,7 @@
 mod access;
 mod buckets;
 mod durability;
+mod events;
 mod forms;
 mod lifecycle;
 mod listing;

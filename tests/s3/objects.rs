@@ -141,6 +141,9 @@ fn a_copy_keeps_or_replaces_and_honours_conditions_on_both_ends() {
     ] {
         assert_eq!(copy("kept", &[condition]).outcome(), "412 PreconditionFailed", "{condition:?}");
     }
+    // As Go's url.QueryEscape writes it, for Terraform.
+    copy("escaped", &[("x-amz-copy-source", "lake%2Fa+b%2B")]).ok();
+    assert_eq!(copy("none", &[("x-amz-copy-source", "lake")]).outcome(), "400 InvalidArgument");
     lake.delete("a%20b%2B").ok();
     assert_eq!(lake.get("kept").text(), "rows");
 }

@@ -36,24 +36,26 @@ impl LegacyClaim {
     }
 
     pub(super) fn verify(&self, parts: &Parts, secret: &str) -> Result<(), AuthError> {
-        let text_for = |bucket: &str| self.string_to_sign(parts, bucket);
-        let hosted = || hosted_bucket(parts).is_some_and(|bucket| signed(secret, &text_for(&bucket), &self.signature));
-        let string_to_sign = text_for("");
-        if signed(secret, &string_to_sign, &self.signature) || hosted() {
+        let path = parts.uri.path();
+        let hosted = hosted_bucket(parts).map(|bucket| bucket + path);
+        // botocore signs a bucket's own path with a final slash, and sends it without.
+        let whole_bucket = (path.rfind('/') == Some(0) && path != "/").then(|| format!("{path}/"));
+        let mut resources = [Some(path), hosted.as_deref(), whole_bucket.as_deref()].into_iter().flatten();
+        if resources.any(|resource| signed(secret, &self.string_to_sign(parts, resource), &self.signature)) {
             return Ok(());
         }
-        Err(AuthError::Mismatch { string_to_sign })
+        Err(AuthError::Mismatch { string_to_sign: self.string_to_sign(parts, path) })
     }
 
-    fn string_to_sign(&self, parts: &Parts, bucket: &str) -> String {
+    fn string_to_sign(&self, parts: &Parts, resource: &str) -> String {
         let date = match self.expiry {
             Some(expiry) => expiry.timestamp().to_string(),
             None if parts.headers.contains_key("x-amz-date") => String::new(),
             None => header(parts, "date").unwrap_or_default().to_owned(),
         };
         let [md5, kind] = ["content-md5", "content-type"].map(|name| header(parts, name).unwrap_or_default());
-        let (headers, path, query) = (amz_headers(parts), parts.uri.path(), subresources(parts));
-        format!("{}\n{md5}\n{kind}\n{date}\n{headers}{bucket}{path}{query}", parts.method)
+        let (headers, query) = (amz_headers(parts), subresources(parts));
+        format!("{}\n{md5}\n{kind}\n{date}\n{headers}{resource}{query}", parts.method)
     }
 }
 

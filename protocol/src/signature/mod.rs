@@ -50,7 +50,9 @@ pub fn is_same_secret(secret: &str, given: &str) -> bool {
 ///
 /// An unsigned S3 form is left without a caller, for [`authenticate_form`].
 pub async fn authenticate(call: &Call, body: Body) -> Result<Body> {
-    let Some(credential) = call.credential() else {
+    // A browser's preflight repeats a presigned URL, whose signature is for the request that is to follow.
+    let is_preflight = call.protocol() == Protocol::RestXml && call.method() == http::Method::OPTIONS;
+    let Some(credential) = call.credential().filter(|_| !is_preflight) else {
         if !is_form(call) {
             call.set_caller(unsigned_caller(call));
         }

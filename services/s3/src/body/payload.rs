@@ -106,7 +106,7 @@ impl Chunks {
                     return Ok(Some(data));
                 }
                 (Some(Piece::ChunkEnd { signature }), Some(verifier)) => {
-                    verifier.end_chunk(&signature.unwrap_or_default())?
+                    verifier.end_chunk(&signature.unwrap_or_default())?;
                 }
                 (Some(Piece::ChunkEnd { .. }), None) => {}
                 (None, _) => match body.next_piece().await? {
