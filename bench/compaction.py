@@ -140,9 +140,9 @@ def measure(server: Any, files: int, with_spark: bool) -> bool:
     s3tables = boto3.client("s3tables")
     bucket = s3tables.create_table_bucket(name="bench")["arn"]
     signing = {"rest.sigv4-enabled": "true", "rest.signing-name": "s3tables", "rest.signing-region": REGION}
-    catalog = RestCatalog(
-        "bench", uri=f"{server.url}/iceberg", warehouse=bucket, **signing, **{"s3.endpoint": server.url}
-    )
+    # Without a region, PyArrow asks real AWS for each bucket's, whatever the endpoint.
+    storage = {"s3.endpoint": server.url, "s3.region": REGION}
+    catalog = RestCatalog("bench", uri=f"{server.url}/iceberg", warehouse=bucket, **signing, **storage)
     catalog.create_namespace("bench")
     print(f"{files} files, {fill(catalog, ['growler', 'spark'] if with_spark else ['growler'], files) / 1e9:.2f} GB")
 
