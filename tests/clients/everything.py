@@ -1,0 +1,305 @@
+"""One of every kind of resource and setting in every service, and every read of them."""
+
+import json
+import urllib.request
+from datetime import UTC, datetime
+from pathlib import Path
+
+from botocore import xform_name
+from botocore.exceptions import ClientError
+
+from support import REGION, newest_client, split
+
+ACCOUNT = "000000000000"
+MODELS = {path.stem: path for path in (Path(__file__).resolve().parents[2] / "services").glob("*/model/*.served")}
+TAGS = [{"Key": "team", "Value": "data"}]
+TAG_MAP = {"team": "data"}
+# With one base URL and no jobs in the background, two reads of the same state are equal.
+ON_DISK = {
+    "FLOCI_STORAGE_MODE": "persistent",
+    "FLOCI_BASE_URL": "http://localhost:4566",
+    "FLOCI_SERVICES_S3TABLES_MAINTENANCE_INTERVAL_SECONDS": "0",
+}
+# Each of these makes something new.
+NOT_READS = {"GetRandomPassword", "GetParametersForImport", "GetSessionToken", "GetFederationToken"}
+
+
+def admin(url, route, body=b""):
+    with urllib.request.urlopen(f"{url}/_floci/{route}", body, timeout=60) as reply:
+        return reply.read()
+
+
+def served(service):
+    return MODELS[service].read_text().split()
+
+
+def policy(action, **members):
+    return json.dumps({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": action, **members}]})
+
+
+def for_owner(action, resource="*", **more):
+    return policy(action, Principal={"AWS": f"arn:aws:iam::{ACCOUNT}:root", **more}, Resource=resource)
+
+
+class Everything:
+    """`names` holds, for each service, what its operations need in order to address the resources."""
+
+    def __init__(self, endpoint, names=None):
+        self.endpoint = endpoint
+        self.clients = {name: newest_client(name, endpoint=endpoint) for name in MODELS if name != "s3control"}
+        self.names = names or {service: {} for service in self.clients}
+        self.calls = []
+
+    def arguments(self, service, operation):
+        """The required members that `names` has, and what it has under the operation's own name."""
+        shape = self.clients[service].meta.service_model.operation_model(operation).input_shape
+        known = self.names[service]
+        required = {name: known[name] for name in (shape.required_members if shape else []) if name in known}
+        return required | known.get(operation, {})
+
+    def caller(self, service):
+        def call(operation, **members):
+            arguments = self.arguments(service, operation) | members
+            self.calls.append((service, operation, arguments))
+            return getattr(self.clients[service], xform_name(operation))(**arguments)
+
+        return call, self.names[service]
+
+    def create(self):
+        for step in (iam, sts, kms, sqs, sns, secretsmanager, ssm, s3, s3tables):
+            step(*self.caller(step.__name__), self)
+        return self
+
+    def read(self):
+        """Every read's reply or error code, as JSON would hold it."""
+        replies = {}
+        for service in self.clients:
+            call, _ = self.caller(service)
+            for operation in served(service):
+                if operation.startswith(("Get", "List", "Describe", "Head")) and operation not in NOT_READS:
+                    try:
+                        reply = call(operation)
+                        del reply["ResponseMetadata"]
+                    except ClientError as error:
+                        reply = error.response["Error"]["Code"]
+                    replies[f"{service} {operation}"] = reply
+        return json.loads(json.dumps(replies, default=plain))
+
+
+def plain(value):
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat()
+    return (value if isinstance(value, bytes) else value.read()).hex()
+
+
+def iam(call, names, _):
+    document = policy("s3:GetObject", Resource="*")
+    names |= dict.fromkeys(["UserName", "GroupName", "RoleName", "PolicyName", "InstanceProfileName"], "all")
+    names |= {"PolicyDocument": document, "PolicyInputList": [document], "VersionId": "v2"}
+    names |= dict.fromkeys(["GetUser", "ListAccessKeys", "GetLoginProfile", "ListMFADevices"], {"UserName": "all"})  # noqa: RUF024
+    names["PolicyArn"] = call("CreatePolicy", Tags=TAGS)["Policy"]["Arn"]
+    call("CreatePolicyVersion", SetAsDefault=True)
+    names["PolicySourceArn"] = call("CreateUser", Tags=TAGS, PermissionsBoundary=names["PolicyArn"])["User"]["Arn"]
+    call("CreateGroup")
+    trust = policy("sts:AssumeRole", Principal={"AWS": ACCOUNT, "Service": "replication.s3tables.amazonaws.com"})
+    names["RoleArn"] = call("CreateRole", AssumeRolePolicyDocument=trust, Tags=TAGS, Description="all")["Role"]["Arn"]
+    for kind in ("User", "Group", "Role"):
+        call(f"Put{kind}Policy")
+        call(f"Attach{kind}Policy")
+    call("AddUserToGroup")
+    names["AccessKeyId"] = call("CreateAccessKey", UserName="all")["AccessKey"]["AccessKeyId"]
+    call("CreateLoginProfile", UserName="all", Password="dummy-Password-1")
+    call("CreateInstanceProfile", Tags=TAGS)
+    call("AddRoleToInstanceProfile")
+    provider = call("CreateOpenIDConnectProvider", Url="https://oidc.invalid", ClientIDList=["all"], Tags=TAGS)
+    names["OpenIDConnectProviderArn"] = provider["OpenIDConnectProviderArn"]
+    metadata = f'<EntityDescriptor entityID="urn:all">{" " * 1000}</EntityDescriptor>'
+    names["SAMLProviderArn"] = call("CreateSAMLProvider", Name="all", SAMLMetadataDocument=metadata)["SAMLProviderArn"]
+    call("CreateAccountAlias", AccountAlias="all")
+    call("UpdateAccountPasswordPolicy", MinimumPasswordLength=12)
+    linked = call("CreateServiceLinkedRole", AWSServiceName="elasticbeanstalk.amazonaws.com")["Role"]["RoleName"]
+    names["DeletionTaskId"] = call("DeleteServiceLinkedRole", RoleName=linked)["DeletionTaskId"]
+
+
+def sts(call, names, everything):
+    names |= {name: everything.names["iam"][name] for name in ("RoleArn", "AccessKeyId")}
+    names["session"] = call("AssumeRole", RoleSessionName="all")["Credentials"] | {"Expiration": None}
+
+
+def kms(call, names, everything):
+    document = for_owner("kms:*", Service="maintenance.s3tables.amazonaws.com")
+    key = call("CreateKey", Policy=document, Tags=[{"TagKey": "team", "TagValue": "data"}])["KeyMetadata"]
+    role = everything.names["iam"]["RoleArn"]
+    names |= {"KeyId": key["Arn"], "RetiringPrincipal": role, "AliasName": "alias/all"}
+    call("CreateAlias", TargetKeyId=key["KeyId"])
+    names["GrantId"] = call("CreateGrant", GranteePrincipal=role, RetiringPrincipal=role, Operations=["Decrypt"])[
+        "GrantId"
+    ]
+    call("EnableKeyRotation")
+    call("RotateKeyOnDemand")
+    names["CiphertextBlob"] = call("Encrypt", Plaintext=b"rows")["CiphertextBlob"].hex()
+    signing = call("CreateKey", KeySpec="ECC_NIST_P256", KeyUsage="SIGN_VERIFY")["KeyMetadata"]["KeyId"]
+    call("Sign", KeyId=signing, Message=b"rows", SigningAlgorithm="ECDSA_SHA_256")
+    names |= {"GetPublicKey": {"KeyId": signing}, "ListRetirableGrants": {"RetiringPrincipal": role}}
+    call("ScheduleKeyDeletion", KeyId=call("CreateKey")["KeyMetadata"]["KeyId"])
+
+
+def sqs(call, names, _):
+    arn = f"arn:aws:sqs:{REGION}:{ACCOUNT}:all"
+    names |= {"QueueName": "all", "SourceArn": arn, "GetQueueAttributes": {"AttributeNames": ["All"]}}
+    names["QueueUrl"] = call("CreateQueue", tags=TAG_MAP, Attributes={"Policy": for_owner("sqs:*", arn)})["QueueUrl"]
+    redrive = json.dumps({"deadLetterTargetArn": arn, "maxReceiveCount": 1})
+    call("CreateQueue", QueueName="source", Attributes={"RedrivePolicy": redrive})
+    call("StartMessageMoveTask")
+    fifo = {"QueueUrl": call("CreateQueue", QueueName="all.fifo", Attributes={"FifoQueue": "true"})["QueueUrl"]}
+    attributes = {"size": {"DataType": "Number", "StringValue": "1"}}
+    for group in "ab":
+        call("SendMessage", **fifo, MessageBody=group * 2000, MessageGroupId=group, MessageDeduplicationId=group)
+    call("ReceiveMessage", **fifo, VisibilityTimeout=3600, ReceiveRequestAttemptId="all")
+    names["GetQueueAttributes"] |= fifo
+    call("SendMessage", MessageBody="later", DelaySeconds=900, MessageAttributes=attributes)
+
+
+def sns(call, names, everything):
+    names["TopicArn"] = call("CreateTopic", Name="all", Tags=TAGS, Attributes={"DisplayName": "all"})["TopicArn"]
+    names |= {"ResourceArn": names["TopicArn"]}
+    attributes = {"FilterPolicy": json.dumps({"size": [{"numeric": [">", 1]}]})}
+    queue = everything.names["sqs"]["SourceArn"]
+    names["SubscriptionArn"] = call("Subscribe", Protocol="sqs", Endpoint=queue, Attributes=attributes)[
+        "SubscriptionArn"
+    ]
+    call("Subscribe", Protocol="email", Endpoint="nobody@example.invalid")
+    call("SetSMSAttributes", attributes={"DefaultSMSType": "Transactional"})
+    call(
+        "Publish",
+        Message="hello",
+        MessageAttributes={"size": {"DataType": "Number", "StringValue": "2"}},
+        TopicArn=names["TopicArn"],
+    )
+    call("Publish", PhoneNumber="+15555550100", Message="hello")
+    fifo = call("CreateTopic", Name="all.fifo", Attributes={"FifoTopic": "true"})["TopicArn"]
+    call("Publish", TopicArn=fifo, Message="hello", MessageGroupId="a", MessageDeduplicationId="a")
+
+
+def secretsmanager(call, names, everything):
+    key, replicas = everything.names["kms"]["KeyId"], [{"Region": "eu-west-1"}]
+    names["SecretId"] = call("CreateSecret", Name="all", SecretString="first", Tags=TAGS, AddReplicaRegions=replicas)[
+        "ARN"
+    ]
+    call("PutSecretValue", SecretBinary=b"\x00second")
+    call("PutResourcePolicy", ResourcePolicy=for_owner("secretsmanager:GetSecretValue"))
+    call("DeleteSecret", SecretId=call("CreateSecret", Name="gone", SecretString="x", KmsKeyId=key)["ARN"])
+
+
+def ssm(call, names, everything):
+    names |= {"Name": "/all/secret", "Names": ["/all/secret"], "Path": "/all", "ResourceType": "Parameter"}
+    names |= {"ResourceId": "/all/secret", "ResourceArn": f"arn:aws:ssm:{REGION}:{ACCOUNT}:parameter/all/secret"}
+    names["GetParameter"] = {"WithDecryption": True}
+    key = everything.names["kms"]["KeyId"]
+    call("PutParameter", Type="SecureString", Value="first", Tags=TAGS, Tier="Advanced")
+    call("PutParameter", Type="SecureString", Value="second", Overwrite=True, Tier="Advanced", KeyId=key)
+    expiry = {"Type": "Expiration", "Version": "1.0", "Attributes": {"Timestamp": "2999-01-01T00:00:00.000Z"}}
+    call("PutParameter", Name="expiring", Type="String", Value="x", Tier="Advanced", Policies=json.dumps([expiry]))
+    call("LabelParameterVersion", Labels=["current"])
+    call("PutResourcePolicy", Policy=for_owner("ssm:GetParameter", names["ResourceArn"]))
+
+
+def s3(call, names, everything):
+    names |= {"Bucket": "all", "Key": "a/é +", "Id": "all", "ObjectAttributes": ["ETag", "Checksum", "ObjectSize"]}
+    arn, key = "arn:aws:s3:::all", everything.names["kms"]["KeyId"]
+    call("CreateBucket", Bucket="copy")
+    call("PutObject", Bucket="copy", Body=b"from before versions")
+    call("PutBucketVersioning", Bucket="copy", VersioningConfiguration={"Status": "Enabled"})
+    call("DeleteObject", Bucket="copy")
+    call("CreateBucket", ObjectLockEnabledForBucket=True, ObjectOwnership="BucketOwnerPreferred")
+    for operation, members in bucket_settings(arn, key, everything).items():
+        call(operation, **members)
+    call("PutObject", Body=b"old")
+    call("PutObject", Body=b"new" * 1000, Metadata=TAG_MAP, Tagging="team=data", ACL="bucket-owner-read")
+    call("PutObjectLegalHold", LegalHold={"Status": "ON"})
+    call("PutObjectRetention", Retention={"Mode": "GOVERNANCE", "RetainUntilDate": datetime(2999, 1, 1, tzinfo=UTC)})
+    call("CopyObject", Key="copied", CopySource="all/a/é +")
+    upload = {"Key": "parts", "UploadId": call("CreateMultipartUpload", Key="parts")["UploadId"]}
+    part = {"PartNumber": 1, "ETag": call("UploadPart", **upload, PartNumber=1, Body=b"part" * 500)["ETag"]}
+    call("CompleteMultipartUpload", **upload, MultipartUpload={"Parts": [part]})
+    names["UploadId"] = call("CreateMultipartUpload")["UploadId"]
+    call("UploadPart", PartNumber=1, Body=b"open" * 500)
+
+
+def bucket_settings(arn, key, everything):
+    copy = "arn:aws:s3:::copy"
+    rule = {"Status": "Enabled", "Filter": {"Prefix": "never/"}}
+    replication = rule | {
+        "Priority": 1,
+        "DeleteMarkerReplication": {"Status": "Disabled"},
+        "Destination": {"Bucket": copy},
+    }
+    queue = {"QueueArn": f"arn:aws:sqs:{REGION}:{ACCOUNT}:source", "Events": ["s3:ObjectRemoved:*"]}
+    inventory = {"Id": "all", "IsEnabled": True, "IncludedObjectVersions": "All", "Schedule": {"Frequency": "Daily"}}
+    inventory["Destination"] = {"S3BucketDestination": {"Bucket": copy, "Format": "CSV"}}
+    tiering = {"Id": "all", "Status": "Enabled", "Tierings": [{"Days": 90, "AccessTier": "ARCHIVE_ACCESS"}]}
+    encryption = {"ApplyServerSideEncryptionByDefault": {"SSEAlgorithm": "aws:kms", "KMSMasterKeyID": key}}
+    return {
+        "PutBucketAccelerateConfiguration": {"AccelerateConfiguration": {"Status": "Enabled"}},
+        "PutBucketAcl": {"ACL": "private"},
+        "PutBucketAnalyticsConfiguration": {"AnalyticsConfiguration": {"Id": "all", "StorageClassAnalysis": {}}},
+        "PutBucketCors": {"CORSConfiguration": {"CORSRules": [{"AllowedMethods": ["GET"], "AllowedOrigins": ["*"]}]}},
+        "PutBucketEncryption": {"ServerSideEncryptionConfiguration": {"Rules": [encryption]}},
+        "PutBucketIntelligentTieringConfiguration": {"IntelligentTieringConfiguration": tiering},
+        "PutBucketInventoryConfiguration": {"InventoryConfiguration": inventory},
+        "PutBucketLifecycleConfiguration": {"LifecycleConfiguration": {"Rules": [rule | {"Expiration": {"Days": 1}}]}},
+        "PutBucketLogging": {
+            "BucketLoggingStatus": {"LoggingEnabled": {"TargetBucket": "copy", "TargetPrefix": "logs/"}}
+        },
+        "PutBucketMetricsConfiguration": {"MetricsConfiguration": {"Id": "all"}},
+        "PutBucketNotificationConfiguration": {"NotificationConfiguration": {"QueueConfigurations": [queue]}},
+        "PutBucketPolicy": {"Policy": for_owner("s3:GetObject", f"{arn}/*")},
+        "PutBucketReplication": {
+            "ReplicationConfiguration": {"Role": everything.names["iam"]["RoleArn"], "Rules": [replication]}
+        },
+        "PutBucketRequestPayment": {"RequestPaymentConfiguration": {"Payer": "Requester"}},
+        "PutBucketTagging": {"Tagging": {"TagSet": TAGS}},
+        "PutBucketWebsite": {"WebsiteConfiguration": {"IndexDocument": {"Suffix": "index.html"}}},
+        "PutPublicAccessBlock": {"PublicAccessBlockConfiguration": {"BlockPublicPolicy": True}},
+    }
+
+
+def s3tables(call, names, everything):
+    encryption = {"sseAlgorithm": "aws:kms", "kmsKeyArn": everything.names["kms"]["KeyId"]}
+    copy = call("CreateTableBucket", name="copy")["arn"]
+    bucket = call("CreateTableBucket", name="all", encryptionConfiguration=encryption, tags=TAG_MAP)["arn"]
+    names |= {"tableBucketARN": bucket, "resourceArn": bucket, "namespace": "all", "name": "all"}
+    call("CreateNamespace", namespace=["all"])
+    schema = {"fields": [{"name": "id", "type": "long"}]}
+    table = call("CreateTable", format="ICEBERG", tags=TAG_MAP, metadata={"iceberg": {"schema": schema}})["tableARN"]
+    names |= {"tableArn": table, "tableARN": table, "storageLensId": "all", "GetTable": {"tableArn": table}}
+    warehouse, upload = everything.caller("s3")[0], split(call("GetTable")["warehouseLocation"] + "/data/open")
+    upload["UploadId"] = warehouse("CreateMultipartUpload", **upload)["UploadId"]
+    warehouse("UploadPart", **upload, PartNumber=1, Body=b"rows")
+    call("PutTableBucketStorageClass", storageClassConfiguration={"storageClass": "INTELLIGENT_TIERING"})
+    call("PutTableBucketMetricsConfiguration")
+    call("PutTableBucketPolicy", resourcePolicy=for_owner("s3tables:*", bucket))
+    call("PutTablePolicy", resourcePolicy=for_owner("s3tables:*", table))
+    removal = {"icebergUnreferencedFileRemoval": {"unreferencedDays": 7}}
+    call("PutTableBucketMaintenanceConfiguration", type="icebergUnreferencedFileRemoval", value={"settings": removal})
+    compaction = {"icebergCompaction": {"targetFileSizeMB": 64, "strategy": "binpack"}}
+    call("PutTableMaintenanceConfiguration", type="icebergCompaction", value={"settings": compaction})
+    rules = [{"destinations": [{"destinationTableBucketARN": copy}]}]
+    for operation in ("PutTableBucketReplication", "PutTableReplication"):
+        call(operation, configuration={"role": everything.names["iam"]["RoleArn"], "rules": rules})
+    call(
+        "PutTableBucketLogging",
+        tableBucketLoggingStatus={
+            "loggingEnabled": {
+                "targetBucket": "copy",
+                "targetPrefix": "",
+                "targetObjectKeyFormat": {"partitionedPrefix": {"partitionDateSource": "EventTime"}},
+            }
+        },
+    )
+    lens = {"id": "all", "advancedMetricsCategories": [], "isEnabled": True}
+    call("PutStorageLensConfiguration", storageLensConfiguration=lens, tags=TAG_MAP)
+    rows = {"payloadFormat": "JSON", "payload": b'{"id": 1}\n', "checksumAlgorithm": "CRC32"}
+    call("PutRows", **rows)
+    admin(everything.endpoint, "s3tables/maintenance")
+    call("PutRows", **rows)

@@ -1,0 +1,73 @@
+"""Every kind of resource in every service outlives a crash, a move to another server, and a new release."""
+
+import io
+import json
+import shutil
+import socket
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from everything import ON_DISK, Everything, admin
+from support import client, keys
+
+FORMATS = Path(__file__).parent / "formats"
+REFUSED = {
+    "s3tables GetTableRecordExpirationConfiguration": "MethodNotAllowedException",
+    "s3tables GetTableRecordExpirationJobStatus": "MethodNotAllowedException",
+}
+# Warehouses declare all of S3's tables, but have no versions and no settings.
+UNUSED = {"s3tables object_history", "s3tables null_versions", "s3tables bucket_documents"}
+
+
+def empty_tables(archive):
+    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+        lines = tar.extractfile("CONTENTS").read().decode().splitlines()
+    return {line.removesuffix(" 0") for line in lines if line.endswith(" 0")}
+
+
+@pytest.fixture
+def silent_endpoint():
+    """The URL of a listener that never answers, so that a delivery to it stays owed."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+
+
+def test_every_read_is_the_same_after_a_crash_and_on_another_server(start_growler, silent_endpoint):
+    first, second = start_growler(**ON_DISK), start_growler(**ON_DISK | {"FLOCI_STORAGE_MODE": "memory"})
+    everything = Everything(first.url).create()
+    everything.caller("sns")[0]("Subscribe", Protocol="http", Endpoint=silent_endpoint)
+    everything.read()  # the first read of a secret is itself recorded
+    before, archive = everything.read(), admin(first.url, "state/save")
+    assert {read: reply for read, reply in before.items() if isinstance(reply, str)} == REFUSED
+    assert empty_tables(archive) == UNUSED, "everything.py must store something in every table"
+
+    first.kill()
+    first.start()
+    admin(second.url, "state/load", archive)
+    for server in (first, second):
+        assert Everything(server.url, everything.names).read() == before
+        sts = client("sts", endpoint=server.url, **keys(everything.names["sts"]["session"]))
+        assert sts.get_caller_identity()["Arn"].endswith("assumed-role/all/all")
+        blob = bytes.fromhex(everything.names["kms"]["CiphertextBlob"])
+        assert client("kms", endpoint=server.url).decrypt(CiphertextBlob=blob)["Plaintext"] == b"rows"
+
+
+def part_like(found, recorded):
+    """`found` without the members that a later release has added."""
+    if isinstance(found, dict) and isinstance(recorded, dict):
+        return {name: part_like(value, recorded[name]) for name, value in found.items() if name in recorded}
+    if isinstance(found, list) and isinstance(recorded, list) and len(found) == len(recorded):
+        return list(map(part_like, found, recorded))
+    return found
+
+
+@pytest.mark.parametrize("number", sorted(path.name for path in FORMATS.iterdir() if path.name.isdigit()))
+def test_a_released_format_still_opens(start_growler, tmp_path, number):
+    recorded = json.loads((FORMATS / number / "reads.json").read_text())
+    folder = shutil.copytree(FORMATS / number / "data", tmp_path / "data")
+    server = start_growler(**ON_DISK, FLOCI_STORAGE_PERSISTENT_PATH=str(folder))
+    # Years on, so that a read that changes with the date shows now, and not on some later day.
+    admin(server.url, "clock", json.dumps({"advanceSeconds": 10 * 365 * 86_400}).encode())
+    assert part_like(Everything(server.url, recorded["names"]).read(), recorded["reads"]) == recorded["reads"]
