@@ -28,6 +28,7 @@ SECTIONS { .text.start_up : {
     .text.*_RNvMs2_NtCs*_5alloc7raw_vecNtB5_11RawVecInner10deallocateCs*_5gimli*
     .text.*_RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtB7_3vec3VechEE8grow_oneCs*_3std*
     .text.*_RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecTNtNtNtCs*_3std3ffi6os_str8OsStringBN_EE8grow_oneBT_*
+    .text.*_RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecTOhFUKCBN_EuENtNtCs*_3std5alloc6SystemE8grow_oneB13_*
     .text.*_RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVechE8grow_oneB7_*
     .text.*_RNvMs3_NtNtCs*_4core3ffi5c_strNtB5_4CStr19from_bytes_with_nul*
     .text.*_RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growCs*_5gimli*
@@ -35,6 +36,7 @@ SECTIONS { .text.start_up : {
     .text.*_RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner15try_allocate_inCs*_5gimli*
     .text.*_RNvMs5_NtCs*_3std4timeNtB5_10SystemTime14duration_since*
     .text.*_RNvMs5_NtCs*_3std4timeNtB5_10SystemTime3now*
+    .text.*_RNvMs5_NtNtCs*_3std2io5errorNtB5_5Error4kind*
     .text.*_RNvMs8_NtCs*_3std4pathNtB5_10Components7as_path*
     .text.*_RNvMs_NtNtCs*_3std6thread6threadNtB4_6Thread3new*
     .text.*_RNvMs_NtNtCs*_3std6thread9spawnhookNtB4_15ChildSpawnHooks3run*
@@ -44,7 +46,6 @@ SECTIONS { .text.start_up : {
     .text.*_RNvMsa_NtCs*_4core3fmtNtB5_9Formatter3pad*
     .text.*_RNvMsa_NtCs*_4core3fmtNtB5_9Formatter9write_str*
     .text.*_RNvMsa_NtNtNtCs*_4core3fmt3num3impm4__fmt*
-    .text.*_RNvMsn_NtCs*_5alloc4syncINtB5_3ArcNtNtNtCs*_3std6thread6thread5InnerNtNtBM_5alloc6SystemE9drop_slowBM_*
     .text.*_RNvMsr_NtCs*_3std4pathNtB5_7PathBuf3pop*
     .text.*_RNvMsu_NtNtCs*_4core3str7patternNtB5_11StrSearcher3new*
     .text.*_RNvNtCs*_3std2rt19lang_start_internal*
@@ -54,6 +55,7 @@ SECTIONS { .text.start_up : {
     .text.*_RNvNtCs*_3std3env7vars_os*
     .text.*_RNvNtCs*_4core3fmt5write*
     .text.*_RNvNtCs*_5alloc4sync32arcinner_layout_for_value_layout*
+    .text.*_RNvNtCs*_5alloc5boxed14box_new_uninit*
     .text.*_RNvNtNtCs*_10std_detect6detect5cache21detect_and_initialize*
     .text.*_RNvNtNtCs*_3std2io5stdio6stdout*
     .text.*_RNvNtNtCs*_3std3sys2fs8metadata*
@@ -66,6 +68,7 @@ SECTIONS { .text.start_up : {
     .text.*_RNvNtNtCs*_4core5slice6memchr14memchr_aligned*
     .text.*_RNvNtNtCs*_4core5slice6memchr7memrchr*
     .text.*_RNvNtNtNtCs*_3std3sys6random5linux19hashmap_random_keys*
+    .text.*_RNvNtNtNtCs*_4core9core_arch3x865xsave7__xgetbv*
     .text.*_RNvNtNtNtNtCs*_3std3sys12thread_local11destructors10linux_like8register*
     .text.*_RNvNvNtCs*_5alloc3fmt6format12format_inner*
     .text.*_RNvNvNtNtNtNtCs*_3std3sys4args4unix3imp15ARGV_INIT_ARRAY12init_wrapper*
@@ -75,6 +78,7 @@ SECTIONS { .text.start_up : {
     .text.*_RNvXNtNtNtCs*_4core3fmt3num3imphNtB6_7Display3fmt*
     .text.*_RNvXs0_NtCs*_3std3envNtB5_6VarsOsNtNtNtNtCs*_4core4iter6traits8iterator8Iterator4next*
     .text.*_RNvXs0_NtCs*_3std3envNtB5_6VarsOsNtNtNtNtCs*_4core4iter6traits8iterator8Iterator9size_hint*
+    .text.*_RNvXs0_NtNtCs*_4core3str7patternNtB5_12CharSearcherNtB5_15ReverseSearcher15next_match_back*
     .text.*_RNvXs1_NtCs*_5alloc7raw_vecINtB5_6RawVechENtNtNtCs*_4core3ops4drop4Drop4dropCs*_5gimli*
     .text.*_RNvXs1_NtNtCs*_3std3net3tcpRNtB5_9TcpStreamNtNtB9_2io4Read4read*
     .text.*_RNvXs1_NtNtNtCs*_3std3sys6thread4unixNtB5_6ThreadNtNtNtCs*_4core3ops4drop4Drop4drop*
@@ -93,8 +97,10 @@ SECTIONS { .text.start_up : {
     .text.*_RNvXs8_NtCs*_3std2fsRNtB5_4FileNtNtB7_2io5Write5write*
     .text.*_RNvXs8_NtCs*_3std4timeNtB5_10SystemTimeINtNtNtCs*_4core3ops5arith3SubNtNtBS_4time8DurationE3sub*
     .text.*_RNvXsO_NtCs*_5alloc6stringINtNtB7_5boxed3BoxeEINtNtCs*_4core7convert4FromNtB5_6StringE4from*
+    .text.*_RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str*
     .text.*_RNvXs_NtCs*_3std4timeNtB4_7InstantINtNtNtCs*_4core3ops5arith3AddNtNtBN_4time8DurationE3add*
     .text.*_RNvXs_NtNtCs*_3std2io5stdioNtB4_9StdoutRawNtB6_5Write9write_all*
+    .text.*_RNvXs_NtNtCs*_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match*
     .text.*_RNvXsd_NtNtNtCs*_4core3fmt3num3impyNtB9_7Display3fmt*
     .text.*_RNvXse_NtNtCs*_3std2io5stdioNtB5_6StdoutNtB7_5Write9write_all*
     .text.*_RNvXsf_NtNtCs*_3std2io5stdioRNtB5_6StdoutNtB7_5Write9write_all*
@@ -103,6 +109,7 @@ SECTIONS { .text.start_up : {
     .text.*_RNvXsi_NtNtCs*_3std2io5stdioNtB5_10StdoutLockNtB7_5Write9write_all*
     .text.*_RNvXsj_NtCs*_3std4pathNtB5_10ComponentsNtNtNtNtCs*_4core4iter6traits12double_ended19DoubleEndedIterator9next_back*
     .text.*_RNvXso_NtCs*_5alloc3vecINtB5_3VechENtNtNtCs*_4core3ops4drop4Drop4dropCs*_5gimli*
+    .text.*_RNvXsq_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt7Display3fmt*
     .text.*_ZN100_$LT$imbl..nodes..btree..Iter$LT$K$C$V$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
     .text.*_ZN101_$LT$growler_protocol..body..Body$u20$as$u20$core..convert..From$LT$alloc..vec..Vec$LT$u8$GT$$GT$$GT$4from17h*
     .text.*_ZN101_$LT$tracing_subscriber..filter..directive..StaticDirective$u20$as$u20$core..str..traits..FromStr$GT$8from_str17h*
@@ -148,6 +155,8 @@ SECTIONS { .text.start_up : {
     .text.*_ZN11growler_sqs4open17h*
     .text.*_ZN11growler_sqs5mover34_$LT$impl$u20$growler_sqs..Sqs$GT$8step_all17h*
     .text.*_ZN11growler_sqs6tables17h*
+    .text.*_ZN11growler_ssm4open17h*
+    .text.*_ZN11growler_ssm6tables17h*
     .text.*_ZN11growler_sts3api82_$LT$impl$u20$growler_protocol..serve..Operations$u20$for$u20$growler_sts..Sts$GT$6invoke17h*
     .text.*_ZN11growler_sts8identity17require_signature17h*
     .text.*_ZN11parking_lot7condvar7Condvar15notify_one_slow17h*
@@ -273,6 +282,8 @@ SECTIONS { .text.start_up : {
     .text.*_ZN18tracing_subscriber8registry17h*
     .text.*_ZN20signal_hook_registry23register_sigaction_impl17h*
     .text.*_ZN20signal_hook_registry23register_unchecked_impl17h*
+    .text.*_ZN22growler_secretsmanager4open17h*
+    .text.*_ZN22growler_secretsmanager6tables17h*
     .text.*_ZN38_$LT$u64$u20$as$u20$itoa..Unsigned$GT$3fmt17h*
     .text.*_ZN3mio3net3tcp6stream9TcpStream11set_nodelay17h*
     .text.*_ZN3mio3net3tcp6stream9TcpStream8shutdown17h*
@@ -294,6 +305,7 @@ SECTIONS { .text.start_up : {
     .text.*_ZN4http3uri4path12PathAndQuery11from_shared17h*
     .text.*_ZN4http6header4name10HeaderName10from_bytes17h*
     .text.*_ZN4http6header4name14StandardHeader10from_bytes17h*
+    .text.*_ZN4http6header4name14StandardHeader6as_str17h*
     .text.*_ZN4http6header4name9parse_hdr17h*
     .text.*_ZN4http6header5value11HeaderValue11from_shared17h*
     .text.*_ZN4http6method6Method10from_bytes17h*
@@ -311,9 +323,9 @@ SECTIONS { .text.start_up : {
     .text.*_ZN59_$LT$u16$u20$as$u20$growler_config..value..SettingValue$GT$5parse17h*
     .text.*_ZN59_$LT$u64$u20$as$u20$growler_config..value..SettingValue$GT$5parse17h*
     .text.*_ZN5alloc11collections9vec_deque21VecDeque$LT$T$C$A$GT$4grow17h*
-    .text.*_ZN5alloc2rc15Rc$LT$T$C$A$GT$9drop_slow17h*
     .text.*_ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
     .text.*_ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*
+    .text.*_ZN5bytes5bytes11static_drop17h*
     .text.*_ZN5bytes5bytes20promotable_even_drop17h*
     .text.*_ZN5bytes5bytes21promotable_even_clone17h*
     .text.*_ZN5bytes5bytes5Bytes15copy_from_slice17h*
@@ -395,7 +407,6 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5tokio7runtime8blocking4pool7Spawner10spawn_task17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6handle140_$LT$impl$u20$tokio..runtime..task..Schedule$u20$for$u20$alloc..sync..Arc$LT$tokio..runtime..scheduler..multi_thread..handle..Handle$GT$$GT$7release17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6handle140_$LT$impl$u20$tokio..runtime..task..Schedule$u20$for$u20$alloc..sync..Arc$LT$tokio..runtime..scheduler..multi_thread..handle..Handle$GT$$GT$8schedule17h*
-    .text.*_ZN5tokio7runtime9scheduler12multi_thread6handle140_$LT$impl$u20$tokio..runtime..task..Schedule$u20$for$u20$alloc..sync..Arc$LT$tokio..runtime..scheduler..multi_thread..handle..Handle$GT$$GT$9yield_now17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6worker73_$LT$impl$u20$tokio..runtime..scheduler..multi_thread..handle..Handle$GT$34schedule_option_task_without_yield17h*
     .text.*_ZN5tokio7runtime9scheduler5defer5Defer4wake17h*
     .text.*_ZN5tokio7runtime9scheduler6Handle7current17h*
@@ -431,7 +442,6 @@ SECTIONS { .text.start_up : {
     .text.*_ZN71_$LT$mio..net..udp..UdpSocket$u20$as$u20$mio..event..source..Source$GT$8register17h*
     .text.*_ZN71_$LT$tokio..sync..notify..Notified$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN72_$LT$$RF$mio..net..uds..stream..UnixStream$u20$as$u20$std..io..Write$GT$5write17h*
-    .text.*_ZN73_$LT$arc_swap..debt..list..LocalNode$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN73_$LT$growler..cli..env..Options$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
     .text.*_ZN74_$LT$growler..cli..Cli$u20$as$u20$clap_builder..derive..FromArgMatches$GT$20from_arg_matches_mut17h*
     .text.*_ZN74_$LT$growler..cli..Command$u20$as$u20$clap_builder..derive..Subcommand$GT$19augment_subcommands17h*
@@ -539,6 +549,7 @@ SECTIONS { .text.start_up : {
     .text.*_ZN96_$LT$growler_s3..api..ListBucketsOutput$u20$as$u20$growler_protocol..model..value..Structure$GT$6member17h*
     .text.*_ZN97_$LT$tokio_util..sync..cancellation_token..CancellationToken$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN99_$LT$clap_builder..builder..styled_str..StyledStr$u20$as$u20$core..convert..From$LT$$RF$str$GT$$GT$4from17h*
+    .text.*_ZN9getrandom8backends27linux_android_with_fallback17use_file_fallback17h*
     .text.*_ZN9getrandom8backends27linux_android_with_fallback4init17h*
     .text.*_ZN9hashbrown3raw13RawTableInner16drop_inner_table17h*
     .text.*_ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h*
@@ -547,7 +558,6 @@ SECTIONS { .text.start_up : {
   *alloc-*(
     .text.*_RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalEBa_*
     .text.*_RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growB7_*
-    .text.*_RNvXsZ_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt5Write9write_str*
   )
   *bytes-*(
     .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*
@@ -621,19 +631,20 @@ SECTIONS { .text.start_up : {
   *form_urlencoded-*(
     .text.*_ZN15form_urlencoded6decode17h*
   )
+  *getrandom-*(
+    .text.*_ZN9getrandom8backends8use_file12open_or_wait17h*
+  )
   *growler-*(
     .text.*_RNvCs*_7___rustc12___rust_alloc*
     .text.*_RNvCs*_7___rustc14___rust_dealloc*
     .text.*_RNvCs*_7___rustc14___rust_realloc*
     .text.*_RNvCs*_7___rustc19___rust_alloc_zeroed*
     .text.*_RNvMs5_NtNtCs*_3std2io5errorNtB5_5Error4kind*
+    .text.*_RNvXsq_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt7Display3fmt*
     .text.*_ZN101_$LT$tower..util..service_fn..ServiceFn$LT$T$GT$$u20$as$u20$tower_service..Service$LT$Request$GT$$GT$4call17h*
     .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
-    .text.*_ZN102_$LT$futures_util..future..future..map..Map$LT$Fut$C$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
-    .text.*_ZN102_$LT$pin_project_lite..__private..UnsafeDropInPlaceGuard$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-    .text.*_ZN103_$LT$futures_util..future..maybe_done..MaybeDone$LT$Fut$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN103_$LT$tokio_util..task..task_tracker..TrackedFuture$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
-    .text.*_ZN104_$LT$core..iter..adapters..copied..Copied$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
+    .text.*_ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
     .text.*_ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
     .text.*_ZN108_$LT$hyper_util..server..conn..auto..Connection$LT$I$C$S$C$E$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN109_$LT$alloc..collections..vec_deque..iter..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
@@ -644,7 +655,6 @@ SECTIONS { .text.start_up : {
     .text.*_ZN10serde_json5value3ser81_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$serde_json..value..Value$GT$9serialize17h*
     .text.*_ZN110_$LT$tokio..task..join_set..JoinSet$LT$T$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$F$GT$$GT$9from_iter17h*
     .text.*_ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h*
-    .text.*_ZN113_$LT$tracing_subscriber..layer..layered..Layered$LT$L$C$S$GT$$u20$as$u20$tracing_core..subscriber..Subscriber$GT$12downcast_raw17h*
     .text.*_ZN113_$LT$tracing_subscriber..layer..layered..Layered$LT$L$C$S$GT$$u20$as$u20$tracing_core..subscriber..Subscriber$GT$13event_enabled17h*
     .text.*_ZN113_$LT$tracing_subscriber..layer..layered..Layered$LT$L$C$S$GT$$u20$as$u20$tracing_core..subscriber..Subscriber$GT$14max_level_hint17h*
     .text.*_ZN113_$LT$tracing_subscriber..layer..layered..Layered$LT$L$C$S$GT$$u20$as$u20$tracing_core..subscriber..Subscriber$GT$17register_callsite17h*
@@ -653,10 +663,12 @@ SECTIONS { .text.start_up : {
     .text.*_ZN123_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$LP$K$C$V$RP$$GT$$GT$9from_iter17h*
     .text.*_ZN126_$LT$growler_gateway..stage..Staged$LT$T$C$S$GT$$u20$as$u20$tower_service..Service$LT$growler_gateway..stage..Exchange$GT$$GT$4call28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN12clap_builder4util8flat_map20FlatMap$LT$K$C$V$GT$12remove_entry17h*
+    .text.*_ZN12clap_builder4util9any_value8AnyValue13downcast_into17h*
     .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches14try_remove_one17h*
     .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches15try_remove_many17h*
     .text.*_ZN12clap_builder7builder3arg3Arg11value_names17h*
     .text.*_ZN12clap_builder7builder3arg3Arg12value_parser17h*
+    .text.*_ZN12clap_builder7builder7command7Command16get_matches_from17h*
     .text.*_ZN12clap_builder7builder7command7Command3new17h*
     .text.*_ZN12clap_builder7builder9arg_group8ArgGroup4args17h*
     .text.*_ZN12futures_util6future8join_all8join_all17h*
@@ -669,6 +681,7 @@ SECTIONS { .text.start_up : {
     .text.*_ZN15growler_gateway7Gateway5serve28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN15growler_gateway7Gateway5serve28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN15growler_gateway8dispatch8dispatch28_$u7b$$u7b$closure$u7d$$u7d$17h*
+    .text.*_ZN15growler_storage4mode12declarations17h*
     .text.*_ZN16growler_protocol4wire13json_response17h*
     .text.*_ZN171_$LT$http..header..map..HeaderMap$LT$T$GT$$u20$as$u20$core..iter..traits..collect..Extend$LT$$LP$core..option..Option$LT$http..header..name..HeaderName$GT$$C$T$RP$$GT$$GT$6extend17h*
     .text.*_ZN3std2rt10lang_start28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -683,29 +696,28 @@ SECTIONS { .text.start_up : {
     .text.*_ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..function..FnMut$LT$A$GT$$u20$for$u20$$RF$mut$u20$F$GT$8call_mut17h*
     .text.*_ZN4core3ops8function6FnOnce40call_once$u7b$$u7b$vtable.shim$u7d$$u7d$17h*
     .text.*_ZN4core3ops8function6FnOnce9call_once17h*
+    .text.*_ZN4core3ptr100drop_in_place$LT$indexmap..map..IndexMap$LT$alloc..string..String$C$serde_json..value..Value$GT$$GT$17h*
     .text.*_ZN4core3ptr100drop_in_place$LT$tokio..sync..mutex..Mutex$LT$tokio..task..join_set..JoinSet$LT$$LP$$RP$$GT$$GT$$GT$17h*
+    .text.*_ZN4core3ptr103drop_in_place$LT$$u5b$indexmap..Bucket$LT$alloc..string..String$C$serde_json..value..Value$GT$$u5d$$GT$17h*
     .text.*_ZN4core3ptr111drop_in_place$LT$tokio..time..timeout..Timeout$LT$tokio_util..task..task_tracker..TaskTrackerWaitFuture$GT$$GT$17h*
-    .text.*_ZN4core3ptr113drop_in_place$LT$alloc..vec..Vec$LT$http..header..map..ExtraValue$LT$http..header..value..HeaderValue$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr115drop_in_place$LT$lock_api..mutex..Mutex$LT$parking_lot..raw_mutex..RawMutex$C$growler_protocol..call..Trace$GT$$GT$17h*
     .text.*_ZN4core3ptr123drop_in_place$LT$core..option..Option$LT$core..result..Result$LT$hyper..proto..Dispatched$C$hyper..error..Error$GT$$GT$$GT$17h*
-    .text.*_ZN4core3ptr126drop_in_place$LT$tokio..runtime..task..core..CoreStage$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
     .text.*_ZN4core3ptr132drop_in_place$LT$$LT$growler..admin..Admin$u20$as$u20$growler_protocol..service..Service$GT$..admin..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr149drop_in_place$LT$clap_builder..util..flat_map..FlatMap$LT$clap_builder..util..id..Id$C$clap_builder..parser..matches..matched_arg..MatchedArg$GT$$GT$17h*
-    .text.*_ZN4core3ptr165drop_in_place$LT$tokio_util..sync..cancellation_token..RunUntilCancelledFuture$LT$tokio..net..tcp..listener..TcpListener..accept..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
     .text.*_ZN4core3ptr168drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$alloc..vec..into_iter..IntoIter$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$$GT$$GT$17h*
+    .text.*_ZN4core3ptr1849drop_in_place$LT$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..identity..Identity$GT$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr185drop_in_place$LT$lock_api..mutex..Mutex$LT$parking_lot..raw_mutex..RawMutex$C$core..option..Option$LT$$LP$growler_storage..saver..Saver$C$growler_storage..folder..Folder$RP$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr190drop_in_place$LT$growler_gateway..listener..Listeners..serve$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr202drop_in_place$LT$tokio..runtime..task..core..Stage$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Send$GT$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr206drop_in_place$LT$tokio..runtime..task..core..CoreStage$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Send$GT$$GT$$GT$$GT$17h*
-    .text.*_ZN4core3ptr209drop_in_place$LT$tokio_util..sync..cancellation_token..CancellationToken..run_until_cancelled$LT$tokio..net..tcp..listener..TcpListener..accept..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr222drop_in_place$LT$tower..util..oneshot..State$LT$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$growler_gateway..stage..Exchange$GT$$GT$17h*
-    .text.*_ZN4core3ptr2304drop_in_place$LT$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..identity..Identity$GT$$GT$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr233drop_in_place$LT$growler_gateway..connection..Endpoint$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..speak$LT$tokio..net..tcp..stream..TcpStream$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr244drop_in_place$LT$tokio_util..task..task_tracker..TrackedFuture$LT$growler_gateway..connection..Endpoint$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
+    .text.*_ZN4core3ptr248drop_in_place$LT$growler_gateway..listener..Listeners..serve$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+    .text.*_ZN4core3ptr2689drop_in_place$LT$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..identity..Identity$GT$$GT$$GT$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr285drop_in_place$LT$tokio..runtime..task..core..Stage$LT$tokio_util..task..task_tracker..TrackedFuture$LT$growler_gateway..connection..Endpoint$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr286drop_in_place$LT$$LT$growler_gateway..authenticate..Authenticate$u20$as$u20$growler_gateway..stage..Stage$GT$..run$LT$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr295drop_in_place$LT$futures_util..future..join_all..JoinAll$LT$growler_gateway..listener..Listeners..serve$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
-    .text.*_ZN4core3ptr299drop_in_place$LT$futures_util..future..maybe_done..MaybeDone$LT$growler_gateway..listener..Listeners..serve$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
     .text.*_ZN4core3ptr306drop_in_place$LT$tower..util..oneshot..State$LT$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$C$growler_gateway..stage..Exchange$GT$$GT$17h*
     .text.*_ZN4core3ptr353drop_in_place$LT$$LT$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$u20$as$u20$tower_service..Service$LT$growler_gateway..stage..Exchange$GT$$GT$..call..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr354drop_in_place$LT$$LT$growler_gateway..gate..Gate$u20$as$u20$growler_gateway..stage..Stage$GT$..run$LT$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$tower..util..service_fn..ServiceFn$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -762,7 +774,6 @@ SECTIONS { .text.start_up : {
     .text.*_ZN4core3ptr93drop_in_place$LT$indexmap..Bucket$LT$alloc..string..String$C$serde_json..value..Value$GT$$GT$17h*
     .text.*_ZN4core3ptr94drop_in_place$LT$growler_gateway..socket..Socket$LT$tokio..net..tcp..stream..TcpStream$GT$$GT$17h*
     .text.*_ZN4core3ptr96drop_in_place$LT$$u5b$http..header..map..Bucket$LT$http..header..value..HeaderValue$GT$$u5d$$GT$17h*
-    .text.*_ZN4core3ptr98drop_in_place$LT$indexmap..inner..Core$LT$alloc..string..String$C$serde_json..value..Value$GT$$GT$17h*
     .text.*_ZN4core4hash11BuildHasher8hash_one17h*
     .text.*_ZN4core5array40_$LT$impl$u20$$u5b$T$u3b$$u20$N$u5d$$GT$7try_map17h*
     .text.*_ZN4http10extensions10Extensions6remove17h*
@@ -781,13 +792,11 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5hyper5proto2h12io17WriteBuf$LT$B$GT$10can_buffer17h*
     .text.*_ZN5hyper5proto2h12io17WriteBuf$LT$B$GT$6buffer17h*
     .text.*_ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$10poll_flush17h*
+    .text.*_ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$13poll_shutdown17h*
     .text.*_ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$17poll_read_from_io17h*
     .text.*_ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$5parse17h*
     .text.*_ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$10write_head17h*
     .text.*_ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$12maybe_notify17h*
-    .text.*_ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$14poll_read_head17h*
-    .text.*_ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$18write_body_and_end17h*
-    .text.*_ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$20poll_read_keep_alive17h*
     .text.*_ZN5hyper5proto2h14conn5State14try_keep_alive17h*
     .text.*_ZN5hyper5proto2h16encode7Encoder14encode_and_end17h*
     .text.*_ZN5hyper5proto2h18dispatch19Server$LT$S$C$B$GT$3new17h*
@@ -797,7 +806,6 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5hyper6server4conn5http17Builder16serve_connection17h*
     .text.*_ZN5tokio4task5spawn5spawn17h*
     .text.*_ZN5tokio4task8join_set16JoinSet$LT$T$GT$6insert17h*
-    .text.*_ZN5tokio4util12sharded_list19ShardGuard$LT$L$GT$4push17h*
     .text.*_ZN5tokio4util17idle_notified_set16drop_entry_waker17h*
     .text.*_ZN5tokio4util17idle_notified_set17clone_entry_waker17h*
     .text.*_ZN5tokio4util17idle_notified_set17wake_entry_by_ref17h*
@@ -806,6 +814,7 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$T$GT$5drain17h*
     .text.*_ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$T$GT$5drain23AllEntries$LT$T$C$F$GT$8pop_next17h*
     .text.*_ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$T$GT$8for_each17h*
+    .text.*_ZN5tokio7runtime2io12registration12Registration9readiness28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN5tokio7runtime2io6driver6Handle17deregister_source17h*
     .text.*_ZN5tokio7runtime4task3raw15try_read_output17h*
     .text.*_ZN5tokio7runtime4task3raw17drop_abort_handle17h*
@@ -814,7 +823,6 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5tokio7runtime4task3raw7dealloc17h*
     .text.*_ZN5tokio7runtime4task3raw8schedule17h*
     .text.*_ZN5tokio7runtime4task3raw8shutdown17h*
-    .text.*_ZN5tokio7runtime4task4core17Cell$LT$T$C$S$GT$3new17h*
     .text.*_ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$4poll17h*
     .text.*_ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_stage17h*
     .text.*_ZN5tokio7runtime4task4list19OwnedTasks$LT$S$GT$10bind_inner17h*
@@ -823,6 +831,7 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4poll17h*
     .text.*_ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8complete17h*
     .text.*_ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8shutdown17h*
+    .text.*_ZN5tokio7runtime4task8new_task17h*
     .text.*_ZN5tokio7runtime7runtime7Runtime8block_on17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6handle6Handle13bind_new_task17h*
     .text.*_ZN5tower7builder23ServiceBuilder$LT$L$GT$10service_fn17h*
@@ -833,15 +842,16 @@ SECTIONS { .text.start_up : {
     .text.*_ZN76_$LT$growler..admin..Admin$u20$as$u20$growler_protocol..service..Service$GT$12admin_routes17h*
     .text.*_ZN76_$LT$growler..admin..Admin$u20$as$u20$growler_protocol..service..Service$GT$5admin28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN78_$LT$http..header..map..IntoIter$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
+    .text.*_ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN79_$LT$hyper_util..rt..tokio..TokioIo$LT$T$GT$$u20$as$u20$hyper..rt..io..Read$GT$9poll_read17h*
     .text.*_ZN7growler3cli3run17h*
     .text.*_ZN7growler3cli5serve3run17h*
-    .text.*_ZN7growler3cli5serve5serve28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN7growler3cli5serve7Signals12interrupting28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN7growler4main17h*
     .text.*_ZN7growler5hooks5Hooks3run28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN7growler5state5State3new17h*
     .text.*_ZN7growler6server7Running4stop28_$u7b$$u7b$closure$u7d$$u7d$17h*
+    .text.*_ZN7growler7logging3Log5start17h*
     .text.*_ZN7growler7logging6format4Line5label17h*
     .text.*_ZN7growler7logging6output6Output3run17h*
     .text.*_ZN7growler7logging6output6Output5flush17h*
@@ -852,8 +862,6 @@ SECTIONS { .text.start_up : {
     .text.*_ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN8indexmap3map25IndexMap$LT$K$C$V$C$S$GT$11insert_full17h*
-    .text.*_ZN8indexmap5inner17Core$LT$K$C$V$GT$11insert_full17h*
-    .text.*_ZN8indexmap5inner17Core$LT$K$C$V$GT$7reserve17h*
     .text.*_ZN91_$LT$hyper..proto..h1..encode..EncodedBuf$LT$B$GT$$u20$as$u20$bytes..buf..buf_impl..Buf$GT$7advance17h*
     .text.*_ZN93_$LT$growler..logging..format..Lines$u20$as$u20$tracing_subscriber..layer..Layer$LT$S$GT$$GT$8on_event17h*
     .text.*_ZN93_$LT$tower..util..oneshot..Oneshot$LT$S$C$Req$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
@@ -862,6 +870,7 @@ SECTIONS { .text.start_up : {
     .text.*_ZN95_$LT$growler_gateway..socket..Socket$LT$S$GT$$u20$as$u20$tokio..io..async_write..AsyncWrite$GT$19poll_write_vectored17h*
     .text.*_ZN95_$LT$hyper_util..server..conn..auto..rewind..Rewind$LT$T$GT$$u20$as$u20$hyper..rt..io..Read$GT$9poll_read17h*
     .text.*_ZN96_$LT$tokio..runtime..task..join..JoinHandle$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
+    .text.*_ZN97_$LT$futures_util..future..future..Map$LT$Fut$C$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN97_$LT$futures_util..future..join_all..JoinAll$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$I$GT$$GT$9from_iter17h*
     .text.*_ZN98_$LT$tokio..util..idle_notified_set..IdleNotifiedSet$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
@@ -905,38 +914,30 @@ SECTIONS { .text.start_up : {
     .text.*_ZN99_$LT$alloc..collections..btree..map..BTreeMap$LT$K$C$V$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
   )
   *growler_gateway-*(
-    .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
-    .text.*_ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h*
+    .text.*_ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+    .text.*_ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
     .text.*_ZN14growler_config4load8Settings3get17h*
     .text.*_ZN15growler_gateway11request_log4clip17h*
     .text.*_ZN15growler_gateway11request_log8InFlight6record17h*
     .text.*_ZN15growler_gateway5stage6Target6Server17h*
-    .text.*_ZN15growler_gateway7private10holds_data17h*
+    .text.*_ZN15growler_gateway7private10route_name17h*
     .text.*_ZN15growler_gateway8listener6listen17h*
-    .text.*_ZN16growler_protocol4body4Body3new17h*
     .text.*_ZN4core3ops8function6FnOnce9call_once17h*
     .text.*_ZN4core3ptr121drop_in_place$LT$core..option..Option$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$tokio..time..sleep..Sleep$GT$$GT$$GT$$GT$17h*
+    .text.*_ZN4core3ptr127drop_in_place$LT$alloc..collections..vec_deque..VecDeque$LT$alloc..sync..Arc$LT$growler_gateway..request_log..Entry$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr52drop_in_place$LT$hyper..body..incoming..Incoming$GT$17h*
-    .text.*_ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches17h*
-    .text.*_ZN4core3str4iter22SplitInternal$LT$P$GT$4next17h*
-    .text.*_ZN4core4iter8adapters11try_process17h*
+    .text.*_ZN4core3ptr56drop_in_place$LT$growler_gateway..request_log..Entry$GT$17h*
     .text.*_ZN4http6header3map15hash_elem_using17h*
-    .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$3get17h*
-    .text.*_ZN4http6header4name7HdrName10from_bytes17h*
     .text.*_ZN52_$LT$$RF$T$u20$as$u20$tracing_core..field..Value$GT$6record17h*
     .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*
-    .text.*_ZN5bytes5bytes11static_drop17h*
+    .text.*_ZN69_$LT$$RF$str$u20$as$u20$http..header..map..as_header_name..Sealed$GT$4find17h*
     .text.*_ZN76_$LT$core..option..Option$LT$T$GT$$u20$as$u20$tracing_core..field..Value$GT$6record17h*
+    .text.*_ZN80_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$growler_config..value..SettingValue$GT$5parse17h*
     .text.*_ZN92_$LT$http..header..name..HeaderName$u20$as$u20$http..header..map..as_header_name..Sealed$GT$4find17h*
-    .text.*_ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$I$GT$$GT$9from_iter17h*
   )
   *growler_iam-*(
-    .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
-    .text.*_ZN108_$LT$alloc..collections..btree..map..Iter$LT$K$C$V$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-    .text.*_ZN11growler_iam6access7keyring4Keys3new17h*
     .text.*_ZN11growler_iam6access8recorder3add17h*
     .text.*_ZN11growler_iam6access8recorder4Book6forget17h*
-    .text.*_ZN11growler_iam6access8recorder8Recorder6record17h*
     .text.*_ZN14growler_config4load8Settings3get17h*
     .text.*_ZN16growler_protocol7service7Service3run17h*
     .text.*_ZN16growler_protocol7service7Service3run28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -944,27 +945,22 @@ SECTIONS { .text.start_up : {
     .text.*_ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h*
     .text.*_ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
-    .text.*_ZN4core3ops8function6FnOnce9call_once17h*
     .text.*_ZN4core3ptr125drop_in_place$LT$$LT$growler_iam..Iam$u20$as$u20$growler_protocol..service..Service$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+    .text.*_ZN4core3ptr180drop_in_place$LT$alloc..collections..btree..map..BTreeMap$LT$alloc..string..String$C$alloc..collections..btree..set..BTreeSet$LT$growler_iam..access..recorder..Resource$GT$$GT$$GT$17h*
+    .text.*_ZN4core3ptr190drop_in_place$LT$lock_api..mutex..Mutex$LT$parking_lot..raw_mutex..RawMutex$C$std..collections..hash..map..HashMap$LT$alloc..string..String$C$growler_iam..access..keyring..KeyUse$GT$$GT$$GT$17h*
+    .text.*_ZN4core3ptr37drop_in_place$LT$growler_iam..Iam$GT$17h*
     .text.*_ZN4core3ptr54drop_in_place$LT$growler_iam..access..guard..Guard$GT$17h*
     .text.*_ZN4core3ptr55drop_in_place$LT$growler_iam..access..keyring..Keys$GT$17h*
+    .text.*_ZN4core3ptr56drop_in_place$LT$growler_iam..access..recorder..Book$GT$17h*
     .text.*_ZN4core3ptr61drop_in_place$LT$alloc..sync..Arc$LT$growler_iam..Iam$GT$$GT$17h*
     .text.*_ZN4core4hash11BuildHasher8hash_one17h*
-    .text.*_ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$6insert17h*
     .text.*_ZN5alloc11collections5btree3map25IntoIter$LT$K$C$V$C$A$GT$10dying_next17h*
-    .text.*_ZN5alloc11collections5btree3map31ExtractIfInner$LT$K$C$V$C$R$GT$4next17h*
-    .text.*_ZN5alloc11collections5btree3map5entry22Entry$LT$K$C$V$C$A$GT$10or_default17h*
-    .text.*_ZN5alloc11collections5btree3map5entry28VacantEntry$LT$K$C$V$C$A$GT$12insert_entry17h*
     .text.*_ZN5alloc11collections5btree3map5entry30OccupiedEntry$LT$K$C$V$C$A$GT$9remove_kv17h*
-    .text.*_ZN5alloc11collections5btree3set21BTreeSet$LT$T$C$A$GT$6retain17h*
-    .text.*_ZN5alloc11collections5btree4node210Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Mut$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..Edge$GT$16insert_recursing17h*
     .text.*_ZN5alloc11collections5btree6remove259_$LT$impl$u20$alloc..collections..btree..node..Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Mut$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..KV$GT$$GT$14remove_leaf_kv17h*
-    .text.*_ZN5alloc11collections5btree6remove269_$LT$impl$u20$alloc..collections..btree..node..Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Mut$C$K$C$V$C$alloc..collections..btree..node..marker..LeafOrInternal$GT$$C$alloc..collections..btree..node..marker..KV$GT$$GT$18remove_kv_tracking17h*
     .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*
     .text.*_ZN71_$LT$core..hash..sip..Hasher$LT$S$GT$$u20$as$u20$core..hash..Hasher$GT$5write17h*
     .text.*_ZN71_$LT$growler_iam..Iam$u20$as$u20$growler_protocol..service..Service$GT$12admin_routes17h*
-    .text.*_ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-    .text.*_ZN99_$LT$alloc..collections..btree..map..BTreeMap$LT$K$C$V$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
+    .text.*_ZN9hashbrown3raw13RawTableInner22fallible_with_capacity17h*
   )
   *growler_kms-*(
     .text.*_ZN16growler_protocol7service7Service12admin_routes17h*
@@ -973,72 +969,59 @@ SECTIONS { .text.start_up : {
     .text.*_ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h*
     .text.*_ZN4core3ptr125drop_in_place$LT$$LT$growler_kms..Kms$u20$as$u20$growler_protocol..service..Service$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr144drop_in_place$LT$$LP$core..ops..range..Bound$LT$growler_storage..key..Key$GT$$C$core..ops..range..Bound$LT$growler_storage..key..Key$GT$$RP$$GT$17h*
-    .text.*_ZN4core3ptr221drop_in_place$LT$$LP$$RF$str$C$imbl..ord..map..GenericOrdMap$LT$growler_storage..snapshot..SharedKey$C$alloc..sync..Arc$LT$dyn$u20$growler_storage..record..Stored$GT$$C$archery..shared_pointer..kind..arc..ArcK$GT$$RP$$GT$17h*
     .text.*_ZN4core3ptr46drop_in_place$LT$alloc..vec..Vec$LT$u8$GT$$GT$17h*
     .text.*_ZN4core3ptr61drop_in_place$LT$alloc..sync..Arc$LT$growler_kms..Kms$GT$$GT$17h*
   )
   *growler_protocol-*(
     .text.*_RNvMNtCs*_5alloc6stringNtB2_6String3pop*
-    .text.*_RNvXs_NtNtCs*_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match*
-    .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
-    .text.*_ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h*
+    .text.*_ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
     .text.*_ZN14growler_config4load8Settings3get17h*
-    .text.*_ZN15growler_storage3key3Key2of17h*
-    .text.*_ZN16growler_protocol10credential10Credential2of17h*
     .text.*_ZN16growler_protocol10credential7is_name17h*
     .text.*_ZN16growler_protocol4time9Timestamp13write_iso860117h*
     .text.*_ZN16growler_protocol4wire3xml6escape17h*
     .text.*_ZN16growler_protocol4wire3xml7element17h*
+    .text.*_ZN16growler_protocol4wire3xml7members17h*
     .text.*_ZN16growler_protocol4wire4json6string17h*
     .text.*_ZN16growler_protocol4wire4tree4Node6decode17h*
-    .text.*_ZN16growler_protocol4wire5query5steps17h*
     .text.*_ZN16growler_protocol4wire8response17h*
     .text.*_ZN16growler_protocol5model5check5check17h*
-    .text.*_ZN16growler_protocol5model5route3Uri4walk17h*
     .text.*_ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
     .text.*_ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h*
     .text.*_ZN4core3ops8function6FnOnce9call_once17h*
-    .text.*_ZN4core3ptr55drop_in_place$LT$growler_protocol..wire..tree..Node$GT$17h*
+    .text.*_ZN4core3ptr109drop_in_place$LT$alloc..vec..Vec$LT$http..header..map..Bucket$LT$http..header..value..HeaderValue$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr58drop_in_place$LT$growler_protocol..model..value..Value$GT$17h*
+    .text.*_ZN4core3ptr65drop_in_place$LT$$u5b$growler_protocol..wire..tree..Node$u5d$$GT$17h*
+    .text.*_ZN4core3ptr78drop_in_place$LT$alloc..vec..Vec$LT$growler_protocol..wire..tree..Node$GT$$GT$17h*
+    .text.*_ZN4core3ptr97drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$growler_protocol..model..value..Value$GT$$GT$17h*
     .text.*_ZN4core3str4iter22SplitInternal$LT$P$GT$4next17h*
     .text.*_ZN4core3str4iter22SplitInternal$LT$P$GT$9next_back17h*
-    .text.*_ZN4core4iter8adapters11try_process17h*
     .text.*_ZN4http6header3map15hash_elem_using17h*
     .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$11try_insert217h*
     .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$15try_reserve_one17h*
-    .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$3get17h*
-    .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$4find17h*
-    .text.*_ZN4http6header4name7HdrName10from_bytes17h*
     .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*
     .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$15try_allocate_in17h*
     .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*
-    .text.*_ZN5bytes5bytes11static_drop17h*
-    .text.*_ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
+    .text.*_ZN69_$LT$$RF$str$u20$as$u20$http..header..map..as_header_name..Sealed$GT$4find17h*
     .text.*_ZN71_$LT$growler_protocol..caller..Kind$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
-    .text.*_ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN96_$LT$http..header..map..ValueIter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-    .text.*_ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$I$GT$$GT$9from_iter17h*
   )
   *growler_s3-*(
-    .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
     .text.*_ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
     .text.*_ZN10growler_s33api89_$LT$impl$u20$growler_protocol..serve..Operations$u20$for$u20$growler_s3..service..S3$GT$6invoke28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN10growler_s37address13hosted_bucket17h*
+    .text.*_ZN10growler_s37service2S36answer28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17h*
-    .text.*_ZN14growler_config4load8Settings3get17h*
-    .text.*_ZN15growler_storage8snapshot8Snapshot6values17h*
+    .text.*_ZN15growler_storage8snapshot8Snapshot9scan_from17h*
+    .text.*_ZN16growler_protocol4body4Body4read28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN16growler_protocol5model5value9Structure11take_stream17h*
-    .text.*_ZN16growler_protocol6access46_$LT$impl$u20$growler_protocol..call..Call$GT$9authorize17h*
-    .text.*_ZN16growler_protocol6paging4page17h*
-    .text.*_ZN16growler_protocol7service7Service12admin_routes17h*
     .text.*_ZN16growler_protocol7service7Service6claims17h*
     .text.*_ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h*
     .text.*_ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h*
-    .text.*_ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..function..FnMut$LT$A$GT$$u20$for$u20$$RF$mut$u20$F$GT$8call_mut17h*
     .text.*_ZN4core3ops8function6FnOnce9call_once17h*
     .text.*_ZN4core3ptr113drop_in_place$LT$growler_protocol..serve..execute$LT$growler_s3..service..S3$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr126drop_in_place$LT$growler_s3..expiry..$LT$impl$u20$growler_s3..service..S3$GT$..run_lifecycles..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+    .text.*_ZN4core3ptr133drop_in_place$LT$$LP$growler_protocol..clock..Clock..sleep_until..$u7b$$u7b$closure$u7d$$u7d$$C$tokio..sync..notify..Notified$RP$$GT$17h*
     .text.*_ZN4core3ptr138drop_in_place$LT$$LT$growler_s3..service..Endpoint$u20$as$u20$growler_protocol..service..Service$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr140drop_in_place$LT$$LT$growler_s3..service..Endpoint$u20$as$u20$growler_protocol..service..Service$GT$..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr163drop_in_place$LT$growler_s3..api..$LT$impl$u20$growler_protocol..serve..Operations$u20$for$u20$growler_s3..service..S3$GT$..invoke..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -1047,81 +1030,77 @@ SECTIONS { .text.start_up : {
     .text.*_ZN4core3ptr50drop_in_place$LT$growler_s3..service..Endpoint$GT$17h*
     .text.*_ZN4core3ptr55drop_in_place$LT$growler_s3..api..ListBucketsOutput$GT$17h*
     .text.*_ZN4core3ptr58drop_in_place$LT$growler_protocol..model..value..Value$GT$17h*
+    .text.*_ZN4core3ptr61drop_in_place$LT$growler_protocol..delivery..Destinations$GT$17h*
+    .text.*_ZN4core3ptr63drop_in_place$LT$alloc..vec..Vec$LT$bytes..bytes..Bytes$GT$$GT$17h*
+    .text.*_ZN4core3ptr67drop_in_place$LT$alloc..vec..Vec$LT$growler_s3..api..Bucket$GT$$GT$17h*
     .text.*_ZN4core3ptr70drop_in_place$LT$core..option..Option$LT$tokio..runtime..Timer$GT$$GT$17h*
     .text.*_ZN4core3ptr75drop_in_place$LT$core..option..Option$LT$growler_s3..service..Peers$GT$$GT$17h*
     .text.*_ZN4core3ptr77drop_in_place$LT$alloc..sync..Arc$LT$growler_s3..directory..Directory$GT$$GT$17h*
+    .text.*_ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$growler_s3..records..bucket..Bucket$GT$$GT$17h*
     .text.*_ZN4core3ptr81drop_in_place$LT$growler_s3..service..S3..answer..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-    .text.*_ZN4core3ptr84drop_in_place$LT$growler_protocol..body..Body..read..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-    .text.*_ZN4core3ptr93drop_in_place$LT$growler_protocol..clock..Clock..sleep_until..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+    .text.*_ZN4core3ptr87drop_in_place$LT$tokio..time..timeout..Timeout$LT$tokio..sync..notify..Notified$GT$$GT$17h*
+    .text.*_ZN4core3ptr97drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$growler_protocol..model..value..Value$GT$$GT$17h*
+    .text.*_ZN4core5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$8contains17h*
     .text.*_ZN4imbl5nodes5btree21Iter$LT$K$C$V$C$P$GT$3new17h*
     .text.*_ZN4imbl5nodes5btree23Cursor$LT$K$C$V$C$P$GT$11seek_to_key17h*
-    .text.*_ZN53_$LT$T$u20$as$u20$core..slice..cmp..SliceContains$GT$14slice_contains17h*
+    .text.*_ZN4imbl5nodes5btree23Cursor$LT$K$C$V$C$P$GT$4init17h*
     .text.*_ZN5alloc3str17join_generic_copy17h*
     .text.*_ZN5alloc5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$6concat17h*
     .text.*_ZN61_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Concat$LT$T$GT$$GT$6concat17h*
-    .text.*_ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-    .text.*_ZN72_$LT$$RF$mut$u20$I$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
     .text.*_ZN82_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$growler_protocol..model..value..Items$GT$4each17h*
+    .text.*_ZN84_$LT$growler_s3..service..Endpoint$u20$as$u20$growler_protocol..service..Service$GT$12admin_routes17h*
     .text.*_ZN84_$LT$growler_s3..service..Endpoint$u20$as$u20$growler_protocol..service..Service$GT$3run28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN84_$LT$growler_s3..service..Endpoint$u20$as$u20$growler_protocol..service..Service$GT$5serve28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN84_$LT$growler_s3..service..Endpoint$u20$as$u20$growler_protocol..service..Service$GT$5serve28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*
-    .text.*_ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-    .text.*_ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
-    .text.*_ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$I$GT$$GT$9from_iter17h*
   )
   *growler_s3tables-*(
-    .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
-    .text.*_ZN14growler_config4load8Settings3get17h*
+    .text.*_ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+    .text.*_ZN116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN15growler_storage8snapshot8Snapshot9scan_from17h*
     .text.*_ZN16growler_protocol4body4Body4read28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN16growler_protocol5model5value9Structure11take_stream17h*
-    .text.*_ZN16growler_protocol6access46_$LT$impl$u20$growler_protocol..call..Call$GT$9authorize17h*
-    .text.*_ZN16growler_protocol6paging4page17h*
-    .text.*_ZN16growler_s3tables10strictness10Strictness13from_settings17h*
     .text.*_ZN16growler_s3tables3api92_$LT$impl$u20$growler_protocol..serve..Operations$u20$for$u20$growler_s3tables..S3Tables$GT$6invoke28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN16growler_s3tables4rest5route21is_addressed_unsigned17h*
-    .text.*_ZN16growler_s3tables7catalog7Listing4page17h*
-    .text.*_ZN16growler_s3tables9warehouse10Warehouses4open17h*
-    .text.*_ZN16growler_s3tables9warehouse8requests12is_addressed17h*
     .text.*_ZN4core3ops8function6FnOnce9call_once17h*
+    .text.*_ZN4core3ptr113drop_in_place$LT$growler_protocol..serve..execute$LT$growler_s3..service..S3$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr114drop_in_place$LT$growler_protocol..serve..serve$LT$growler_s3tables..S3Tables$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-    .text.*_ZN4core3ptr116drop_in_place$LT$growler_protocol..serve..execute$LT$growler_s3tables..S3Tables$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr135drop_in_place$LT$$LT$growler_s3tables..S3Tables$u20$as$u20$growler_protocol..service..Service$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr137drop_in_place$LT$$LT$growler_s3tables..S3Tables$u20$as$u20$growler_protocol..service..Service$GT$..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr142drop_in_place$LT$growler_s3tables..managed..$LT$impl$u20$growler_s3tables..S3Tables$GT$..manage_in_background..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr172drop_in_place$LT$growler_s3tables..api..$LT$impl$u20$growler_protocol..serve..Operations$u20$for$u20$growler_s3tables..S3Tables$GT$..invoke..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr276drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$core..option..IntoIter$LT$imbl..ord..map..RangedIter$LT$growler_storage..snapshot..SharedKey$C$alloc..sync..Arc$LT$dyn$u20$growler_storage..record..Stored$GT$$C$archery..shared_pointer..kind..arc..ArcK$GT$$GT$$GT$$GT$17h*
+    .text.*_ZN4core3ptr47drop_in_place$LT$growler_s3tables..S3Tables$GT$17h*
     .text.*_ZN4core3ptr49drop_in_place$LT$growler_protocol..body..Body$GT$17h*
     .text.*_ZN4core3ptr58drop_in_place$LT$growler_protocol..model..value..Value$GT$17h*
     .text.*_ZN4core3ptr60drop_in_place$LT$growler_s3tables..warehouse..Warehouses$GT$17h*
+    .text.*_ZN4core3ptr63drop_in_place$LT$alloc..vec..Vec$LT$bytes..bytes..Bytes$GT$$GT$17h*
     .text.*_ZN4core3ptr68drop_in_place$LT$growler_s3tables..api..ListTableBucketsResponse$GT$17h*
     .text.*_ZN4core3ptr70drop_in_place$LT$core..option..Option$LT$tokio..runtime..Timer$GT$$GT$17h*
-    .text.*_ZN4core3ptr84drop_in_place$LT$growler_protocol..body..Body..read..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+    .text.*_ZN4core3ptr70drop_in_place$LT$growler_s3tables..warehouse..cache..MetadataCache$GT$17h*
     .text.*_ZN4core3ptr87drop_in_place$LT$tokio..time..timeout..Timeout$LT$tokio..sync..notify..Notified$GT$$GT$17h*
+    .text.*_ZN4core3ptr97drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$growler_protocol..model..value..Value$GT$$GT$17h*
     .text.*_ZN4core3str21_$LT$impl$u20$str$GT$12trim_matches17h*
-    .text.*_ZN4core4iter8adapters11try_process17h*
-    .text.*_ZN4core5array76_$LT$impl$u20$core..default..Default$u20$for$u20$$u5b$T$u3b$$u20$32$u5d$$GT$7default17h*
     .text.*_ZN4imbl5nodes5btree21Iter$LT$K$C$V$C$P$GT$3new17h*
     .text.*_ZN4imbl5nodes5btree23Cursor$LT$K$C$V$C$P$GT$11seek_to_key17h*
+    .text.*_ZN4imbl5nodes5btree23Cursor$LT$K$C$V$C$P$GT$4init17h*
     .text.*_ZN5alloc3str17join_generic_copy17h*
     .text.*_ZN5alloc5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$6concat17h*
     .text.*_ZN61_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Concat$LT$T$GT$$GT$6concat17h*
-    .text.*_ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-    .text.*_ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
+    .text.*_ZN80_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$growler_config..value..SettingValue$GT$5parse17h*
     .text.*_ZN81_$LT$growler_s3tables..S3Tables$u20$as$u20$growler_protocol..service..Service$GT$12admin_routes17h*
     .text.*_ZN81_$LT$growler_s3tables..S3Tables$u20$as$u20$growler_protocol..service..Service$GT$3run28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN81_$LT$growler_s3tables..S3Tables$u20$as$u20$growler_protocol..service..Service$GT$5serve28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN82_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$growler_protocol..model..value..Items$GT$4each17h*
-    .text.*_ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-    .text.*_ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$I$GT$$GT$9from_iter17h*
   )
   *growler_secretsmanager-*(
     .text.*_ZN16growler_protocol7service7Service12admin_routes17h*
     .text.*_ZN16growler_protocol7service7Service3run28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN16growler_protocol7service7Service6claims17h*
-    .text.*_ZN4core3ops8function6FnOnce9call_once17h*
+    .text.*_ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h*
     .text.*_ZN4core3ptr147drop_in_place$LT$$LT$growler_secretsmanager..SecretsManager$u20$as$u20$growler_protocol..service..Service$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-    .text.*_ZN5alloc3vec12Vec$LT$T$GT$3new17h*
+    .text.*_ZN4core3ptr50drop_in_place$LT$growler_kms..keyring..Keyring$GT$17h*
+    .text.*_ZN4core3ptr59drop_in_place$LT$growler_secretsmanager..SecretsManager$GT$17h*
+    .text.*_ZN4core3ptr83drop_in_place$LT$alloc..sync..Arc$LT$growler_secretsmanager..SecretsManager$GT$$GT$17h*
   )
   *growler_sns-*(
     .text.*_ZN15growler_storage5store6Saving4done28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -1130,10 +1109,12 @@ SECTIONS { .text.start_up : {
     .text.*_ZN4core3ops8function6FnOnce9call_once17h*
     .text.*_ZN4core3ptr116drop_in_place$LT$growler_sns..outbox..$LT$impl$u20$growler_sns..Sns$GT$..run_outbox..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr125drop_in_place$LT$$LT$growler_sns..Sns$u20$as$u20$growler_protocol..service..Service$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-    .text.*_ZN4core3ptr169drop_in_place$LT$core..cell..UnsafeCell$LT$core..option..Option$LT$growler_sns..outbox..$LT$impl$u20$growler_sns..Sns$GT$..carry..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
+    .text.*_ZN4core3ptr139drop_in_place$LT$core..option..Option$LT$growler_sns..outbox..$LT$impl$u20$growler_sns..Sns$GT$..carry..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
+    .text.*_ZN4core3ptr170drop_in_place$LT$futures_util..stream..futures_unordered..task..Task$LT$growler_sns..outbox..$LT$impl$u20$growler_sns..Sns$GT$..carry..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
     .text.*_ZN4core3ptr176drop_in_place$LT$futures_util..stream..futures_unordered..FuturesUnordered$LT$growler_sns..outbox..$LT$impl$u20$growler_sns..Sns$GT$..carry..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
+    .text.*_ZN4core3ptr195drop_in_place$LT$futures_util..stream..futures_unordered..ready_to_run_queue..ReadyToRunQueue$LT$growler_sns..outbox..$LT$impl$u20$growler_sns..Sns$GT$..carry..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
     .text.*_ZN4core3ptr200drop_in_place$LT$imbl..nodes..btree..Cursor$LT$growler_storage..snapshot..SharedKey$C$alloc..sync..Arc$LT$dyn$u20$growler_storage..record..Stored$GT$$C$archery..shared_pointer..kind..arc..ArcK$GT$$GT$17h*
-    .text.*_ZN4core3ptr228drop_in_place$LT$core..option..Option$LT$imbl..ord..map..RangedIter$LT$growler_storage..snapshot..SharedKey$C$alloc..sync..Arc$LT$dyn$u20$growler_storage..record..Stored$GT$$C$archery..shared_pointer..kind..arc..ArcK$GT$$GT$$GT$17h*
+    .text.*_ZN4core3ptr200drop_in_place$LT$imbl..ord..map..RangedIter$LT$growler_storage..snapshot..SharedKey$C$alloc..sync..Arc$LT$dyn$u20$growler_storage..record..Stored$GT$$C$archery..shared_pointer..kind..arc..ArcK$GT$$GT$17h*
     .text.*_ZN4core3ptr276drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$core..option..IntoIter$LT$imbl..ord..map..RangedIter$LT$growler_storage..snapshot..SharedKey$C$alloc..sync..Arc$LT$dyn$u20$growler_storage..record..Stored$GT$$C$archery..shared_pointer..kind..arc..ArcK$GT$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr328drop_in_place$LT$growler_storage..store..Store..write$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$growler_sns..outbox..Parcel$GT$$GT$$C$growler_protocol..error..Error$C$growler_sns..outbox..$LT$impl$u20$growler_sns..Sns$GT$..run_outbox..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr339drop_in_place$LT$$LP$futures_util..stream..stream..next..Next$LT$futures_util..stream..futures_unordered..FuturesUnordered$LT$growler_sns..outbox..$LT$impl$u20$growler_sns..Sns$GT$..carry..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$C$tokio..sync..notify..Notified$C$growler_protocol..clock..Clock..sleep_until..$u7b$$u7b$closure$u7d$$u7d$$RP$$GT$17h*
@@ -1142,8 +1123,8 @@ SECTIONS { .text.start_up : {
     .text.*_ZN4core3ptr50drop_in_place$LT$growler_kms..keyring..Keyring$GT$17h*
     .text.*_ZN4core3ptr50drop_in_place$LT$tokio..sync..notify..Notified$GT$17h*
     .text.*_ZN4core3ptr56drop_in_place$LT$growler_storage..snapshot..Snapshot$GT$17h*
+    .text.*_ZN4core3ptr82drop_in_place$LT$$u5b$alloc..sync..Arc$LT$growler_sns..outbox..Parcel$GT$$u5d$$GT$17h*
     .text.*_ZN4core3ptr92drop_in_place$LT$alloc..sync..Arc$LT$dyn$u20$growler_protocol..delivery..Destination$GT$$GT$17h*
-    .text.*_ZN4core3ptr93drop_in_place$LT$growler_protocol..clock..Clock..sleep_until..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr95drop_in_place$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$growler_sns..outbox..Parcel$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr96drop_in_place$LT$alloc..vec..Vec$LT$$LP$usize$C$growler_storage..snapshot..SharedKey$RP$$GT$$GT$17h*
     .text.*_ZN71_$LT$growler_sns..Sns$u20$as$u20$growler_protocol..service..Service$GT$12admin_routes17h*
@@ -1151,30 +1132,31 @@ SECTIONS { .text.start_up : {
   )
   *growler_sqs-*(
     .text.*_ZN15growler_storage5store6Saving4done28_$u7b$$u7b$closure$u7d$$u7d$17h*
-    .text.*_ZN15growler_storage8snapshot8Snapshot9scan_from17h*
     .text.*_ZN16growler_protocol7service7Service6claims17h*
     .text.*_ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h*
     .text.*_ZN4core3ptr119drop_in_place$LT$growler_sqs..mover..$LT$impl$u20$growler_sqs..Sqs$GT$..run_move_tasks..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr125drop_in_place$LT$$LT$growler_sqs..Sqs$u20$as$u20$growler_protocol..service..Service$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+    .text.*_ZN4core3ptr276drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$core..option..IntoIter$LT$imbl..ord..map..RangedIter$LT$growler_storage..snapshot..SharedKey$C$alloc..sync..Arc$LT$dyn$u20$growler_storage..record..Stored$GT$$C$archery..shared_pointer..kind..arc..ArcK$GT$$GT$$GT$$GT$17h*
+    .text.*_ZN4core3ptr37drop_in_place$LT$growler_sqs..Sqs$GT$17h*
+    .text.*_ZN4core3ptr46drop_in_place$LT$growler_sqs..bells..Bells$GT$17h*
+    .text.*_ZN4core3ptr56drop_in_place$LT$growler_storage..snapshot..Snapshot$GT$17h*
     .text.*_ZN4core3ptr61drop_in_place$LT$alloc..sync..Arc$LT$growler_sqs..Sqs$GT$$GT$17h*
-    .text.*_ZN4core3ptr86drop_in_place$LT$growler_storage..store..Saving..done..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr92drop_in_place$LT$alloc..sync..Arc$LT$dyn$u20$growler_protocol..delivery..Destination$GT$$GT$17h*
+    .text.*_ZN4core3ptr96drop_in_place$LT$alloc..vec..Vec$LT$$LP$usize$C$growler_storage..snapshot..SharedKey$RP$$GT$$GT$17h*
+    .text.*_ZN4core4iter8adapters7flatten17and_then_or_clear17h*
     .text.*_ZN4imbl5nodes5btree21Iter$LT$K$C$V$C$P$GT$3new17h*
     .text.*_ZN4imbl5nodes5btree23Cursor$LT$K$C$V$C$P$GT$11seek_to_key17h*
-    .text.*_ZN61_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Concat$LT$T$GT$$GT$6concat17h*
-    .text.*_ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
-    .text.*_ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
+    .text.*_ZN4imbl5nodes5btree23Cursor$LT$K$C$V$C$P$GT$4init17h*
     .text.*_ZN71_$LT$growler_sqs..Sqs$u20$as$u20$growler_protocol..service..Service$GT$12admin_routes17h*
     .text.*_ZN71_$LT$growler_sqs..Sqs$u20$as$u20$growler_protocol..service..Service$GT$3run28_$u7b$$u7b$closure$u7d$$u7d$17h*
-    .text.*_ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
   )
   *growler_ssm-*(
     .text.*_ZN16growler_protocol7service7Service12admin_routes17h*
     .text.*_ZN16growler_protocol7service7Service3run28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN16growler_protocol7service7Service6claims17h*
-    .text.*_ZN4core3ops8function6FnOnce9call_once17h*
     .text.*_ZN4core3ptr125drop_in_place$LT$$LT$growler_ssm..Ssm$u20$as$u20$growler_protocol..service..Service$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-    .text.*_ZN5alloc3vec12Vec$LT$T$GT$3new17h*
+    .text.*_ZN4core3ptr37drop_in_place$LT$growler_ssm..Ssm$GT$17h*
+    .text.*_ZN4core3ptr50drop_in_place$LT$growler_kms..keyring..Keyring$GT$17h*
   )
   *growler_storage-*(
     .text.*_ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold17h*
@@ -1184,7 +1166,6 @@ SECTIONS { .text.start_up : {
     .text.*_ZN15growler_storage5saver6Signal9any_fault17h*
     .text.*_ZN15growler_storage5store5Store3new17h*
     .text.*_ZN3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h*
-    .text.*_ZN3std3sys12thread_local6native4lazy7destroy17h*
     .text.*_ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h*
     .text.*_ZN4core3ops5range18Bound$LT$$RF$T$GT$6cloned17h*
     .text.*_ZN4core3ops8function6FnOnce9call_once17h*
@@ -1218,16 +1199,13 @@ SECTIONS { .text.start_up : {
     .text.*_ZN4core3ptr64drop_in_place$LT$growler_sts..api..GetCallerIdentityResponse$GT$17h*
     .text.*_ZN4core3ptr68drop_in_place$LT$$u5b$growler_protocol..model..value..Value$u5d$$GT$17h*
     .text.*_ZN4core3ptr74drop_in_place$LT$$LP$alloc..string..String$C$alloc..string..String$RP$$GT$17h*
+    .text.*_ZN4core3ptr84drop_in_place$LT$$u5b$$LP$alloc..string..String$C$alloc..string..String$RP$$u5d$$GT$17h*
     .text.*_ZN4core3ptr84drop_in_place$LT$growler_protocol..body..Body..read..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr85drop_in_place$LT$alloc..vec..Vec$LT$growler_protocol..model..check..Violation$GT$$GT$17h*
     .text.*_ZN4core3ptr95drop_in_place$LT$alloc..boxed..Box$LT$dyn$u20$growler_protocol..model..value..Structure$GT$$GT$17h*
     .text.*_ZN4core3ptr97drop_in_place$LT$alloc..vec..Vec$LT$$LP$alloc..string..String$C$alloc..string..String$RP$$GT$$GT$17h*
     .text.*_ZN5alloc3vec12Vec$LT$T$GT$3new17h*
     .text.*_ZN71_$LT$growler_sts..Sts$u20$as$u20$growler_protocol..service..Service$GT$5serve28_$u7b$$u7b$closure$u7d$$u7d$17h*
-  )
-  *http-*(
-    .text.*_ZN4http6header4name14StandardHeader6as_str17h*
-    .text.*_ZN5bytes5bytes11static_drop17h*
   )
   *httparse-*(
     .text.*_ZN8httparse13parse_version17h*
@@ -1238,7 +1216,6 @@ SECTIONS { .text.start_up : {
   )
   *hyper-*(
     .text.*_ZN3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h*
-    .text.*_ZN3std3sys12thread_local6native4lazy7destroy17h*
     .text.*_ZN4core3ptr69drop_in_place$LT$core..option..Option$LT$http..method..Method$GT$$GT$17h*
     .text.*_ZN4http6header3map15hash_elem_using17h*
     .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$11try_append217h*
@@ -1269,7 +1246,6 @@ SECTIONS { .text.start_up : {
   )
   *rand-*(
     .text.*_ZN3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h*
-    .text.*_ZN3std3sys12thread_local6native4lazy7destroy17h*
     .text.*_ZN9rand_core12seedable_rng11SeedableRng12try_from_rng17h*
   )
   *serde_json-*(
@@ -1291,7 +1267,6 @@ SECTIONS { .text.start_up : {
     .text.*_RINvMs_NtNtNtCs*_5alloc11collections5btree6removeINtNtB7_4node6HandleINtBY_7NodeRefNtNtBY_6marker3MutjNtNtNtNtNtNtCs*_3std3sys3pal4unix14stack_overflow11thread_info10ThreadInfoNtB1v_4LeafENtB1v_2KVE14remove_leaf_kvNCNvMs7_NtNtB7_3map5entryINtB3S_13OccupiedEntryjB1M_E9remove_kv0NtNtBb_5alloc6GlobalEB1Y_*
     .text.*_RINvNtCs*_3std2io19default_read_to_endRNtNtB4_2fs4FileEB4_*
     .text.*_RINvNtCs*_4core3ptr13drop_in_placeSINtNtCs*_5alloc5boxed3BoxDINtNtNtB4_3ops8function6FnOnceuEp6OutputuNtNtB4_6marker4SendEL_EECs*_3std*
-    .text.*_RINvNtNtNtNtCs*_3std3sys12thread_local6native5eager7destroyINtNtCs*_4core4cell4CellNtNtNtBa_6thread9spawnhook10SpawnHooksEEBa_*
     .text.*_RINvNvMs2_NtCs*_5alloc7raw_vecINtB8_11RawVecInnerpE7reserve21do_reserve_and_handleNtNtBa_5alloc6GlobalECs*_3std*
     .text.*_RINvNvNtCs*_3std2io19default_read_to_end16small_probe_readRNtNtB6_2fs4FileEB6_*
     .text.*_RNCINvMs0_NtNtCs*_3std4sync4onceNtB8_4Once15call_once_forceNCINvMNtBa_9once_lockINtB1b_8OnceLockINtNtBa_14reentrant_lock13ReentrantLockINtNtCs*_4core4cell7RefCellINtNtNtNtBc_2io8buffered10linewriter10LineWriterNtNtB31_5stdio9StdoutRawEEEE10initializeNCINvB1a_11get_or_initNCNvB3I_6stdout0E0zE0E0Bc_*
@@ -1302,13 +1277,13 @@ SECTIONS { .text.start_up : {
     .text.*_RNvMNtNtNtNtCs*_3std3sys3pal4unix4timeNtB2_8Timespec3now*
     .text.*_RNvMNtNtNtNtCs*_3std3sys4sync7condvar5futexNtB2_7Condvar21wait_optional_timeout*
     .text.*_RNvMs3_NtNtNtNtCs*_3std3sys3net10connection6socketNtB5_9TcpStream11socket_addr*
+    .text.*_RNvMs4_NtCs*_5alloc7raw_vecINtB5_11RawVecInnerNtNtCs*_3std5alloc6SystemE11finish_growBW_*
+    .text.*_RNvMs4_NtCs*_5alloc7raw_vecINtB5_11RawVecInnerNtNtCs*_3std5alloc6SystemE14grow_amortizedBW_*
     .text.*_RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growCs*_3std*
-    .text.*_RNvMs5_NtNtCs*_3std2io5errorNtB5_5Error4kind*
     .text.*_RNvMs8_NtCs*_3std4pathNtB5_10Components25parse_next_component_back*
     .text.*_RNvMs_NtNtNtCs*_3std2io8buffered9bufwriterINtB4_9BufWriterNtNtB8_5stdio9StdoutRawE9flush_bufBa_*
     .text.*_RNvMsi_NtNtNtCs*_3std3sys2fs4unixNtB5_4File6open_c*
     .text.*_RNvNtCs*_3std2fs24buffer_capacity_required*
-    .text.*_RNvNtCs*_5alloc5boxed14box_new_uninit*
     .text.*_RNvNtNtNtCs*_3std3sys2fs4unix9try_statx*
     .text.*_RNvNtNtNtCs*_3std3sys6random5linux9getrandom*
     .text.*_RNvNtNtNtNtCs*_3std3sys12thread_local5guard3key6enable*
@@ -1316,36 +1291,23 @@ SECTIONS { .text.start_up : {
     .text.*_RNvNtNtNtNtNtCs*_3std3sys3pal4unix14stack_overflow3imp12drop_handler*
     .text.*_RNvNtNtNtNtNtCs*_3std3sys3pal4unix14stack_overflow3imp12make_handler*
     .text.*_RNvNvMs0_NtNtNtCs*_3std3sys6thread4unixNtB7_6Thread3new12thread_start*
-    .text.*_RNvNvNtNtNtNtCs*_3std3sys12thread_local5guard3key6enable3run*
     .text.*_RNvXs1Y_NtCs*_3std4pathNtB6_9ComponentNtNtCs*_4core3cmp9PartialEq2eq*
-    .text.*_RNvXs_NtNtCs*_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match*
-    .text.*_RNvXsq_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt7Display3fmt*
     .text.*_RNvYNCNvNtNtNtNtCs*_3std3sys6thread4unix7cgroups8quota_v10INtNtNtCs*_4core3ops8function6FnOnceTRNtNtBe_4path4PathEE9call_onceBe_*
-  )
-  *std_detect-*(
-    .text.*_RNvNtNtNtCs*_4core9core_arch3x865xsave7__xgetbv*
   )
   *tokio-*(
     .text.*_RNvMs5_NtNtCs*_3std2io5errorNtB5_5Error4kind*
     .text.*_RNvXs2_NtNtCs*_3std4hash6randomNtB5_13DefaultHasherNtNtCs*_4core4hash6Hasher5write*
-    .text.*_ZN104_$LT$tokio..runtime..scheduler..multi_thread..queue..Local$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN20signal_hook_registry8register28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h*
-    .text.*_ZN3std3sys12thread_local6native4lazy7destroy17h*
-    .text.*_ZN3std3sys12thread_local6native5eager7destroy17h*
     .text.*_ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
     .text.*_ZN3std6thread5local17LocalKey$LT$T$GT$4with17h*
     .text.*_ZN3std6thread9lifecycle15spawn_unchecked17h*
     .text.*_ZN4core3ops8function6FnOnce40call_once$u7b$$u7b$vtable.shim$u7d$$u7d$17h*
     .text.*_ZN4core3ops8function6FnOnce9call_once17h*
-    .text.*_ZN4core3ptr101drop_in_place$LT$core..option..Option$LT$std..thread..join_handle..JoinHandle$LT$$LP$$RP$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr206drop_in_place$LT$tokio..runtime..task..core..Stage$LT$tokio..runtime..blocking..task..BlockingTask$LT$tokio..runtime..scheduler..multi_thread..worker..Launch..launch..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr210drop_in_place$LT$tokio..runtime..task..core..CoreStage$LT$tokio..runtime..blocking..task..BlockingTask$LT$tokio..runtime..scheduler..multi_thread..worker..Launch..launch..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr42drop_in_place$LT$std..io..error..Error$GT$17h*
-    .text.*_ZN4core3ptr51drop_in_place$LT$tokio..runtime..config..Config$GT$17h*
-    .text.*_ZN4core3ptr51drop_in_place$LT$tokio..runtime..driver..Driver$GT$17h*
-    .text.*_ZN4core3ptr51drop_in_place$LT$tokio..runtime..driver..Handle$GT$17h*
     .text.*_ZN4core3ptr53drop_in_place$LT$tokio..runtime..builder..Builder$GT$17h*
     .text.*_ZN4core3ptr53drop_in_place$LT$tokio..runtime..runtime..Runtime$GT$17h*
     .text.*_ZN4core3ptr55drop_in_place$LT$tokio..runtime..scheduler..Context$GT$17h*
@@ -1354,7 +1316,6 @@ SECTIONS { .text.start_up : {
     .text.*_ZN4core3ptr72drop_in_place$LT$tokio..runtime..context..runtime..EnterRuntimeGuard$GT$17h*
     .text.*_ZN4core3ptr73drop_in_place$LT$std..thread..join_handle..JoinHandle$LT$$LP$$RP$$GT$$GT$17h*
     .text.*_ZN4core3ptr76drop_in_place$LT$tokio..signal..make_future..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-    .text.*_ZN4core3ptr99drop_in_place$LT$alloc..boxed..Box$LT$tokio..runtime..scheduler..multi_thread..worker..Core$GT$$GT$17h*
     .text.*_ZN4core4hash11BuildHasher8hash_one17h*
     .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$16into_boxed_slice17h*
     .text.*_ZN5alloc5boxed4iter117_$LT$impl$u20$core..iter..traits..collect..FromIterator$LT$I$GT$$u20$for$u20$alloc..boxed..Box$LT$$u5b$I$u5d$$GT$$GT$9from_iter17h*
@@ -1381,10 +1342,8 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5tokio7runtime2io12scheduled_io11ScheduledIo14poll_readiness17h*
     .text.*_ZN5tokio7runtime2io12scheduled_io11ScheduledIo4wake17h*
     .text.*_ZN5tokio7runtime2io16registration_set15RegistrationSet7release17h*
-    .text.*_ZN5tokio7runtime2io16registration_set15RegistrationSet8shutdown17h*
     .text.*_ZN5tokio7runtime2io6driver6Driver3new17h*
     .text.*_ZN5tokio7runtime2io6driver6Driver4turn17h*
-    .text.*_ZN5tokio7runtime2io6driver6Driver8shutdown17h*
     .text.*_ZN5tokio7runtime2io6driver6Handle10add_source17h*
     .text.*_ZN5tokio7runtime4park10drop_waker17h*
     .text.*_ZN5tokio7runtime4park4wake17h*
@@ -1414,7 +1373,6 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5tokio7runtime4time6Driver13park_internal17h*
     .text.*_ZN5tokio7runtime6driver6Driver3new17h*
     .text.*_ZN5tokio7runtime6driver6Driver4park17h*
-    .text.*_ZN5tokio7runtime6driver6Driver8shutdown17h*
     .text.*_ZN5tokio7runtime6signal6Driver3new17h*
     .text.*_ZN5tokio7runtime6signal6Driver7process17h*
     .text.*_ZN5tokio7runtime7builder7Builder3new17h*
@@ -1436,7 +1394,6 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5tokio7runtime9scheduler12multi_thread5queue14Local$LT$T$GT$9push_back17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6handle6Handle8shutdown17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6worker3run17h*
-    .text.*_ZN5tokio7runtime9scheduler12multi_thread6worker4Core8shutdown17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6worker6Launch6launch17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6worker6create17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6worker73_$LT$impl$u20$tokio..runtime..scheduler..multi_thread..handle..Handle$GT$13shutdown_core17h*
@@ -1450,11 +1407,9 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5tokio7runtime9scheduler6Handle12unpark_timer17h*
     .text.*_ZN5tokio7runtime9scheduler6inject15rt_multi_thread68_$LT$impl$u20$tokio..runtime..scheduler..inject..Inject$LT$T$GT$$GT$5pop_n17h*
     .text.*_ZN79_$LT$alloc..vec..drain..Drain$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-    .text.*_ZN81_$LT$std..thread..lifecycle..Packet$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN81_$LT$tokio..task..coop..Coop$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN87_$LT$tokio..util..atomic_cell..AtomicCell$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
-    .text.*_ZN94_$LT$alloc..collections..vec_deque..VecDeque$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$I$GT$$GT$9from_iter17h*
     .text.*_ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17h*
   )
@@ -1490,4 +1445,42 @@ SECTIONS { .text.start_up : {
     .text.*_ZN8chacha203rng91_$LT$impl$u20$rand_core..block..Generator$u20$for$u20$chacha20..ChaChaCore$LT$R$C$V$GT$$GT$8generate17h*
     .text.*_ZN8chacha208backends4avx29rng_inner17h*
   )
+  *libmimalloc*(.text*)
 } } INSERT BEFORE .text;
+SECTIONS { .rodata.start_up : {
+  *alloc-*(.rodata .rodata.*)
+  *bytes-*(.rodata .rodata.*)
+  *clap_builder-*(.rodata .rodata.*)
+  *core-*(.rodata .rodata.*)
+  *figment-*(.rodata .rodata.*)
+  *form_urlencoded-*(.rodata .rodata.*)
+  *getrandom-*(.rodata .rodata.*)
+  *growler-*(.rodata .rodata.*)
+  *growler_config-*(.rodata .rodata.*)
+  *growler_gateway-*(.rodata .rodata.*)
+  *growler_iam-*(.rodata .rodata.*)
+  *growler_kms-*(.rodata .rodata.*)
+  *growler_protocol-*(.rodata .rodata.*)
+  *growler_s3-*(.rodata .rodata.*)
+  *growler_s3tables-*(.rodata .rodata.*)
+  *growler_secretsmanager-*(.rodata .rodata.*)
+  *growler_sns-*(.rodata .rodata.*)
+  *growler_sqs-*(.rodata .rodata.*)
+  *growler_ssm-*(.rodata .rodata.*)
+  *growler_storage-*(.rodata .rodata.*)
+  *growler_sts-*(.rodata .rodata.*)
+  *httparse-*(.rodata .rodata.*)
+  *hyper-*(.rodata .rodata.*)
+  *mio-*(.rodata .rodata.*)
+  *parking_lot-*(.rodata .rodata.*)
+  *parking_lot_core-*(.rodata .rodata.*)
+  *rand-*(.rodata .rodata.*)
+  *serde_json-*(.rodata .rodata.*)
+  *signal_hook_registry-*(.rodata .rodata.*)
+  *std-*(.rodata .rodata.*)
+  *tokio-*(.rodata .rodata.*)
+  *tokio_util-*(.rodata .rodata.*)
+  *tracing_core-*(.rodata .rodata.*)
+  *tracing_subscriber-*(.rodata .rodata.*)
+  *uuid-*(.rodata .rodata.*)
+} } INSERT BEFORE .rodata;
