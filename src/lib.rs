@@ -17,6 +17,8 @@ mod embedded;
 mod endpoint;
 mod hooks;
 mod logging;
+#[cfg(test)]
+mod operations_page;
 mod server;
 mod services;
 mod state;
