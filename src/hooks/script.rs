@@ -49,11 +49,21 @@ impl Script {
         Some(Self { path: path.to_owned(), is_python: extension == "py" })
     }
 
+    /// A shell script without the byte-order mark and CRLF of a Windows editor, if it has either. Python takes both.
+    fn tidied(&self) -> Option<String> {
+        let text = std::fs::read_to_string(&self.path).ok().filter(|_| !self.is_python)?;
+        Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")).filter(|tidied| *tidied != text)
+    }
+
     /// Its output goes straight to the server's. A pipe would stay open for as long as a daemon that it starts.
     pub(super) async fn run(&self, conditions: &Conditions) -> Result<(), Failure> {
         let program = if self.is_python { Path::new(PYTHON) } else { &conditions.shell };
         let no_program = |cause| Failure::NoProgram { program: program.to_owned(), cause };
         let mut command = Command::new(program);
+        if let Some(text) = self.tidied() {
+            // The path still follows, as `$0`, so that the script finds the files beside it.
+            command.arg("-c").arg(text);
+        }
         command.arg(&self.path).envs(conditions.variables.iter().cloned()).env_remove(STALE_VARIABLE);
         let mut group = Group(command.stdin(Stdio::null()).process_group(0).spawn().map_err(no_program)?);
         let ended = tokio::time::timeout(conditions.limit, group.0.wait()).await;

@@ -133,3 +133,11 @@ fn the_shell_is_a_setting_and_a_missing_one_is_named() {
     let output = failure(&[], &tree.settings(&[("FLOCI_INIT_HOOKS_SHELL_EXECUTABLE", "/no/shell")]));
     assert_has(&output, "cannot run /no/shell");
 }
+
+#[test]
+fn a_script_saved_on_windows_runs_as_a_clean_one() {
+    let script = format!("\u{feff}#!/bin/sh\r\nset -e\r\n\r\n{NOTE_NAME}\r\necho 'żółć' >>\"$NOTES\"\r\n");
+    let tree = Tree::of(&[("ready.d/windows.sh", &script)]);
+    let _server = Server::with(&tree.settings(&[]));
+    assert_eq!(tree.notes(), ["windows.sh", "żółć"]);
+}

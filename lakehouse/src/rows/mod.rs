@@ -63,6 +63,9 @@ pub(crate) fn accept(session: &Session, format: RowFormat, gzipped: bool, payloa
 
     let records: Box<dyn Iterator<Item = Result<Record, Misfit>>> = match format {
         RowFormat::Json => {
+            if payload.starts_with("\u{feff}".as_bytes()) {
+                return Err(Error::invalid("The payload begins with a byte-order mark, which JSON does not allow."));
+            }
             let lines = payload.split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
             Box::new(lines.map(|line| json::parse_row(line, &fields)))
         }

@@ -51,6 +51,8 @@ fn a_refused_payload_leaves_nothing() {
         (request(b"{\"id\": 1}\n{\"city\": \"Oslo\"}"), "Row 2 is not valid: id: a required value is missing."),
         (request(b"{\"id\": 1, \"town\": 2}"), "town: the table has no such column"),
         (request(b""), "no rows"),
+        (request("\u{feff}{\"id\": 1}".as_bytes()), "byte-order mark"),
+        (request(b"\r\n{\"id\": 1}\r\n\r\n{}\r\n"), "Row 2 is not valid"),
         (request(&row.repeat(100_001)), "100000 rows"),
         (request(&vec![b' '; 52_428_801]), "52428800 bytes"),
         (request(&gzip(&vec![b' '; 1 << 20]).repeat(51)).header("content-encoding", "gzip"), "52428800 bytes"),
