@@ -1,6 +1,6 @@
 """Compaction beside Spark's rewrite_data_files, on the same files, in one run.
 
-    tests/clients/exec python bench/compaction.py target/release/growler
+    bench/run compaction
 
 Both tables are in one growler in `persistent` mode. Needs Linux, for the peak memory.
 Exits with 1 if growler is less than three times as fast, or takes 512 MiB.
@@ -27,8 +27,9 @@ from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.typedef import Record
 
+from harness.server import Server
+
 ROOT = Path(__file__).parents[1]
-Server = runpy.run_path(str(ROOT / "tests/clients/harness/server.py"))["Server"]
 REGION = "us-east-1"
 # About a megabyte of Parquet.
 ROWS_PER_FILE = 31_500
@@ -159,13 +160,12 @@ def measure(server: Any, files: int, with_spark: bool) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("binary", type=Path, help="a release build of growler")
     parser.add_argument("--files", type=int, default=1000)
     parser.add_argument(
         "--no-spark", action="store_true", help="measure only growler, as for its memory on a larger table"
     )
     arguments = parser.parse_args()
-    binary = arguments.binary.resolve()
+    binary = Path(os.environ["GROWLER_BIN"]).resolve()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         settings = {"FLOCI_STORAGE_MODE": "persistent", "FLOCI_SERVICES_S3TABLES_MAINTENANCE_INTERVAL_SECONDS": "0"}

@@ -119,6 +119,7 @@ def serialize(model, operation, arguments, url):
         request = create_request_object(parts).prepare()
         body = request.body.encode() if isinstance(request.body, str) else request.body or b""
         headers = {name: str(value).encode() for name, value in parts["headers"].items()}
+        headers.pop("Content-Length", None)  # a server must wait for a body that is promised
         is_legal = all(re.fullmatch("[!#-'*+.0-9A-Z^-z|~-]+", name) for name in headers)
         # The limits on a head have tests of their own: past them, the connection is closed with the rest unread.
         is_legal &= len(request.url) + len(str(headers)) < 60_000

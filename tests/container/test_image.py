@@ -80,7 +80,10 @@ def test_it_finds_an_upstream_by_name(start, binary, tmp_path):
         url = upstream.url.replace("127.0.0.1", "neighbour")
         (tmp_path / "hosts").write_text("127.0.0.1 neighbour\n")
         container = start(
-            f"--volume={tmp_path}/hosts:/etc/hosts", FLOCI_UPSTREAM_URL=url, FLOCI_SERVICES_STS_ENABLED="false"
+            "--no-hosts",
+            f"--volume={tmp_path}/hosts:/etc/hosts",
+            FLOCI_UPSTREAM_URL=url,
+            FLOCI_SERVICES_STS_ENABLED="false",
         )
         assert client("sts", endpoint=container.url).get_caller_identity()["Account"] == "111122223333"
     finally:

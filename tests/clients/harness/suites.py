@@ -13,6 +13,8 @@ from harness.toolsets import SUITES, environment
 
 ROOT = SUITES.parent.parent
 NO_TESTS_SELECTED = 5  # pytest's exit status
+# A job in the background would add snapshots to whichever table is under test. Tests run the jobs themselves.
+NO_SURPRISES = {"FLOCI_SERVICES_S3TABLES_MAINTENANCE_INTERVAL_SECONDS": "86400"}
 SETTINGS = {
     "off": {},
     "on": {"FLOCI_SERVICES_IAM_ENFORCEMENT_ENABLED": "true", "FLOCI_AUTH_VALIDATE_SIGNATURES": "true"},
@@ -41,7 +43,7 @@ def run(switches: str, arguments: list[str], variables: dict[str, str]) -> int:
     """One pytest run against one new server, whose folder is kept if anything fails."""
     print(f"Client suites, with enforcement and signatures {switches}", flush=True)
     folder = Path(tempfile.mkdtemp(prefix="growler-clients-"))
-    server = Server(variables["GROWLER_BIN"], folder, SETTINGS[switches])
+    server = Server(variables["GROWLER_BIN"], folder, NO_SURPRISES | SETTINGS[switches])
     try:
         status = subprocess.run(
             ["pytest", f"--switches={switches}", *arguments],

@@ -7,7 +7,8 @@ NOT_STORED = ("confirmation_timeout_in_minutes", "endpoint_auto_confirms")
 
 
 def created(stack):
-    assert stack.outputs["read"] == {"queue": stack.ids["aws_sqs_queue.dead"], "topic": stack.ids["aws_sns_topic.fifo"]}
+    assert stack.outputs["read"]["queue"].endswith(f":{stack.name}-dead")
+    assert stack.outputs["read"]["topic"] == stack.ids["aws_sns_topic.fifo"]
 
 
 def updated(stack):

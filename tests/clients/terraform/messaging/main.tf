@@ -1,6 +1,8 @@
 # The provider polls a queue for half a minute after each change, so few queue resources depend on one another.
 locals {
   queue_arn = "arn:aws:sqs:us-east-1:${data.aws_caller_identity.current.account_id}:${var.name}"
+  # The provider imports a queue only by a URL of AWS's form. Requests still go to the endpoint.
+  urls = "https://sqs.us-east-1.amazonaws.com/${data.aws_caller_identity.current.account_id}"
 }
 
 resource "aws_s3_bucket" "this" {
@@ -160,19 +162,19 @@ data "aws_sns_topic" "this" {
 }
 
 output "read" {
-  value = { queue = data.aws_sqs_queue.this.url, topic = data.aws_sns_topic.this.arn }
+  value = { queue = data.aws_sqs_queue.this.arn, topic = data.aws_sns_topic.this.arn }
 }
 
 output "ids" {
   value = {
     aws_s3_bucket                        = aws_s3_bucket.this.id
     aws_s3_bucket_notification           = aws_s3_bucket.this.id
-    aws_sqs_queue                        = aws_sqs_queue.this.id
-    "aws_sqs_queue.dead"                 = aws_sqs_queue.dead.id
-    "aws_sqs_queue.fifo"                 = aws_sqs_queue.fifo.id
-    aws_sqs_queue_policy                 = aws_sqs_queue.this.id
-    aws_sqs_queue_redrive_policy         = aws_sqs_queue.this.id
-    aws_sqs_queue_redrive_allow_policy   = aws_sqs_queue.dead.id
+    aws_sqs_queue                        = "${local.urls}/${aws_sqs_queue.this.name}"
+    "aws_sqs_queue.dead"                 = "${local.urls}/${aws_sqs_queue.dead.name}"
+    "aws_sqs_queue.fifo"                 = "${local.urls}/${aws_sqs_queue.fifo.name}"
+    aws_sqs_queue_policy                 = "${local.urls}/${aws_sqs_queue.this.name}"
+    aws_sqs_queue_redrive_policy         = "${local.urls}/${aws_sqs_queue.this.name}"
+    aws_sqs_queue_redrive_allow_policy   = "${local.urls}/${aws_sqs_queue.dead.name}"
     aws_sns_topic                        = aws_sns_topic.this.arn
     "aws_sns_topic.fifo"                 = aws_sns_topic.fifo.arn
     aws_sns_topic_policy                 = aws_sns_topic.this.arn
