@@ -88,7 +88,7 @@ fn a_new_bucket_has_todays_defaults_unless_s3_is_lenient() {
     assert_eq!(lenient.get("?ownershipControls").outcome(), "404 OwnershipControlsNotFoundError");
     assert_eq!(lenient.get("?publicAccessBlock").outcome(), "404 NoSuchPublicAccessBlockConfiguration");
     assert_eq!(public(&lenient), "200");
-    assert_eq!(lenient.get("file?acl").xml_all("Permission"), ["READ", "FULL_CONTROL"]);
+    assert_eq!(lenient.get("file?acl").xml_all("Permission"), ["FULL_CONTROL", "READ"]);
     assert_eq!(lenient.send("PUT", "?policy", policy).outcome(), "204");
     assert_eq!(lenient.get("?policyStatus").xml("IsPublic"), "true");
 }

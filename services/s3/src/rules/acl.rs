@@ -163,8 +163,5 @@ pub fn grants(bucket: &Bucket, acl: &Acl, owner: &str) -> Vec<api::Grant> {
             },
         }),
     };
-    // Their order has no meaning. Groups come first, which is where ceph's tests look for them.
-    let (users, groups): (Vec<_>, Vec<_>) =
-        grants.iter().partition(|grant| matches!(grant.grantee, Grantee::CanonicalUser(_)));
-    groups.into_iter().chain(users).map(shown).collect()
+    grants.iter().map(shown).collect()
 }
