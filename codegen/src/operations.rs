@@ -27,7 +27,7 @@ fn table(model: &Model) -> String {
     format!(
         "pub static MODEL: growler_protocol::model::Model = {{ use growler_protocol::model as m; m::Model {{ name: {:?}, \
          protocol: growler_protocol::Protocol::{protocol}, version: {:?}, target_prefix: {:?}, xml_namespace: {:?}, \
-         query_compatible: {}, subresources: &{:?}, operations: &[\n{}\n] }} }};\n",
+         query_compatible: {}, subresources: &{:?}, signposts: std::sync::OnceLock::new(), operations: &[\n{}\n] }} }};\n",
         metadata.service_id,
         metadata.api_version,
         metadata.target_prefix,

@@ -8,7 +8,7 @@ use crate::stage::{Exchange, Next, Stage, Target};
 pub(crate) struct Authenticate;
 
 impl Stage for Authenticate {
-    async fn run(&self, mut exchange: Exchange, next: impl Next) -> Result<Response> {
+    async fn run(&self, mut exchange: Exchange, next: &impl Next) -> Result<Response> {
         let call = &exchange.call;
         if let Some(fault) = call.credential_fault() {
             return Err(Credential::malformed(call, fault));

@@ -1,12 +1,11 @@
 //! One client's connection, in HTTP/1.1 or HTTP/2.
 
-use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 
-use futures_util::FutureExt;
 use growler_protocol::{Body, Call, Response, World};
+use http::header::EXPECT;
 use http::{Request, Version};
 use http_body::Body as _;
 use http_body_util::BodyExt;
@@ -23,31 +22,18 @@ use tower::BoxError;
 use crate::faults::NO_REPLY;
 use crate::limits::Limits;
 use crate::socket::{Activity, Socket, Working};
-use crate::stage::Exchange;
+use crate::stage::{Exchange, Next};
 use crate::{request_body, tls};
 
-/// The stack, as a function.
-pub(crate) trait Answer: Fn(Exchange) -> Self::Reply + Send + Sync + 'static {
-    type Reply: Future<Output = Result<Response, Infallible>> + Send + 'static;
-}
-
-impl<F, R> Answer for F
-where
-    F: Fn(Exchange) -> R + Send + Sync + 'static,
-    R: Future<Output = Result<Response, Infallible>> + Send + 'static,
-{
-    type Reply = R;
-}
-
 /// What all connections share.
-pub(crate) struct Endpoint<A> {
+pub(crate) struct Endpoint<S> {
     pub(crate) world: Arc<World>,
     pub(crate) tls: Option<TlsAcceptor>,
     pub(crate) limits: Limits,
-    pub(crate) answer: A,
+    pub(crate) stack: S,
 }
 
-impl<A: Answer> Endpoint<A> {
+impl<S: Next> Endpoint<S> {
     pub(crate) async fn serve(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, stop: CancellationToken) {
         // This fails only on a socket that is already dead, which the first read will show.
         let _ = stream.set_nodelay(true);
@@ -90,14 +76,15 @@ impl<A: Answer> Endpoint<A> {
         let service = hyper::service::service_fn(move |request: Request<Incoming>| {
             let (head, body) = request.into_parts();
             let expects =
-                head.headers.get("expect").is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"100-continue"));
+                head.headers.get(EXPECT).is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"100-continue"));
             if expects && body.is_end_stream() && head.version == Version::HTTP_11 {
                 activity.owe_continue();
             }
             let call = Arc::new(Call::new(self.world.clone(), head, Some(peer)).with_tls(tls));
-            let reply = (self.answer)(Exchange { call, body: request_body::wrap(body, expects, idle), target: None });
-            let working = activity.work();
-            reply.map(move |Ok(response)| deliver(response, working))
+            let exchange = Exchange { call, body: request_body::wrap(body, expects, idle), target: None };
+            let (endpoint, working) = (self.clone(), activity.work());
+            // The outermost stage has turned every error into a reply.
+            async move { deliver(endpoint.stack.run(exchange).await.unwrap_or_default(), working) }
         });
 
         let builder = auto::Builder::new(TokioExecutor::new());

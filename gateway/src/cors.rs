@@ -47,7 +47,7 @@ pub(crate) struct Cors {
 }
 
 impl Stage for Cors {
-    async fn run(&self, exchange: Exchange, next: impl Next) -> Result<Response> {
+    async fn run(&self, exchange: Exchange, next: &impl Next) -> Result<Response> {
         match foreign_origin(&exchange.call) {
             None => next.run(exchange).await,
             Some(origin) if self.allows(&origin) => Box::pin(welcome(origin, exchange, next)).await,
@@ -62,7 +62,7 @@ impl Cors {
     }
 
     /// Lets through only what is harmless, or what the bucket's own rules allow.
-    async fn screen(&self, origin: String, mut exchange: Exchange, next: impl Next) -> Result<Response> {
+    async fn screen(&self, origin: String, mut exchange: Exchange, next: &impl Next) -> Result<Response> {
         let call = &exchange.call;
         let admitted = match self.router.route(call, &mut exchange.body).await {
             // The service decides what the page may read. A read that its rules do not name still runs, as on AWS.
@@ -82,7 +82,7 @@ impl Cors {
 }
 
 /// Serves a page that the settings allow.
-async fn welcome(origin: String, exchange: Exchange, next: impl Next) -> Result<Response> {
+async fn welcome(origin: String, exchange: Exchange, next: &impl Next) -> Result<Response> {
     let call = exchange.call.clone();
     let asked = &call.head().headers;
     let outcome = match asked.get(header::ACCESS_CONTROL_REQUEST_METHOD) {
@@ -137,7 +137,7 @@ pub(crate) fn foreign_origin(call: &Call) -> Option<String> {
         return (!is_own(call, origin)).then(|| origin.to_owned());
     }
     // Images, scripts and links come without `Origin`, and can still name an `Action`.
-    headers.get("sec-fetch-site").filter(|site| *site == "cross-site" || *site == "same-site")?;
+    call.header("sec-fetch-site").filter(|site| *site == "cross-site" || *site == "same-site")?;
     let referrer = call.header("referer").and_then(|url| url.parse::<Uri>().ok());
     let origin = referrer.and_then(|url| Some(format!("{}://{}", url.scheme_str()?, url.authority()?)));
     Some(origin.unwrap_or_else(|| OPAQUE.to_owned()))

@@ -19,7 +19,7 @@ pub(crate) async fn dispatch(Exchange { call, body, target }: Exchange) -> Resul
 pub(crate) struct CatchPanic;
 
 impl Stage for CatchPanic {
-    async fn run(&self, exchange: Exchange, next: impl Next) -> Result<Response> {
+    async fn run(&self, exchange: Exchange, next: &impl Next) -> Result<Response> {
         let outcome = AssertUnwindSafe(next.run(exchange)).catch_unwind().await;
         outcome.unwrap_or_else(|_| Err(Error::internal("a bug in growler, whose place is in the log")))
     }
@@ -34,21 +34,26 @@ mod tests {
 
     use super::*;
 
+    struct Buggy;
+
+    impl Next for Buggy {
+        async fn run(&self, exchange: Exchange) -> Result<Response> {
+            assert_ne!(exchange.call.path(), "/bug");
+            Ok(Response::default())
+        }
+    }
+
     #[tokio::test]
     async fn a_panic_is_a_500_for_its_own_request() {
         let declared: Vec<_> = common::ALL.iter().copied().cloned().collect();
         let world = Arc::new(World::new(&Settings::load(&declared, Sources::default()).unwrap(), 0));
-        let handler = tower::service_fn(|exchange: Exchange| async move {
-            assert_ne!(exchange.call.path(), "/bug");
-            Ok::<_, Error>(Response::default())
-        });
         let mut statuses = Vec::new();
         for path in ["/bug", "/fine"] {
             let (head, ()) = http::Request::get(path).body(()).unwrap().into_parts();
             let exchange =
                 Exchange { call: Arc::new(Call::new(world.clone(), head, None)), body: Body::default(), target: None };
             statuses.push(
-                CatchPanic.run(exchange, handler).await.map_or_else(|error| error.status(), |reply| reply.status()),
+                CatchPanic.run(exchange, &Buggy).await.map_or_else(|error| error.status(), |reply| reply.status()),
             );
         }
         assert_eq!(statuses, [500, 200]);

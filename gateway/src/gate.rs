@@ -37,7 +37,7 @@ impl Gate {
 }
 
 impl Stage for Gate {
-    async fn run(&self, exchange: Exchange, next: impl Next) -> Result<Response> {
+    async fn run(&self, exchange: Exchange, next: &impl Next) -> Result<Response> {
         // These routes are the ones that close the gate, and health must answer meanwhile.
         if let Some(Target::Server(_)) = exchange.target {
             return next.run(exchange).await;

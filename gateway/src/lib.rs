@@ -19,7 +19,6 @@ mod stage;
 mod tls;
 mod upstream;
 
-use std::convert::Infallible;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -28,14 +27,14 @@ pub use directory::{Directory, Mounted};
 pub use faults::{Faults, RuleSpec};
 pub use gate::Gate;
 use growler_config::{Declaration, Settings};
-use growler_protocol::{Response, World};
+use growler_protocol::World;
 pub use listener::Listeners;
 pub use request_log::RequestLog;
-use stage::{Exchange, layer};
+use stage::layer;
 pub use tls::TlsError;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
-use tower::{ServiceBuilder, ServiceExt};
+use tower::ServiceBuilder;
 
 pub static SETTINGS: &[&Declaration] = &[
     limits::MAX_CONNECTIONS.declaration(),
@@ -103,12 +102,7 @@ impl Gateway {
             .layer(layer(gate))
             .layer(layer(authenticate::Authenticate))
             // Last, so that a fault hits only a call that would have been served, and a reset can cut a delay short.
-            .service_fn(move |exchange| faults.around(exchange, dispatch::dispatch));
-        let answer = move |exchange: Exchange| {
-            let reply = stack.clone().oneshot(exchange);
-            // `Report` has turned every error into a reply.
-            async move { Ok::<Response, Infallible>(reply.await.unwrap_or_default()) }
-        };
-        listeners.serve(Arc::new(Endpoint { world, tls, limits, answer }), stop).await;
+            .service(faults);
+        listeners.serve(Arc::new(Endpoint { world, tls, limits, stack }), stop).await;
     }
 }

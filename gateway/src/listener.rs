@@ -12,7 +12,8 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::connection::{Answer, Endpoint};
+use crate::connection::Endpoint;
+use crate::stage::Next;
 
 const BACKLOG: u32 = 4096;
 /// How long requests in flight get to finish. Docker kills a container ten seconds after asking it to stop.
@@ -61,7 +62,7 @@ impl Listeners {
         self.address
     }
 
-    pub(crate) async fn serve(self, endpoint: Arc<Endpoint<impl Answer>>, stop: CancellationToken) {
+    pub(crate) async fn serve(self, endpoint: Arc<Endpoint<impl Next>>, stop: CancellationToken) {
         let connections = TaskTracker::new();
         let accept = |socket: TcpListener| {
             let (connections, endpoint, stop) = (&connections, &endpoint, &stop);

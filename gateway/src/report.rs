@@ -1,16 +1,21 @@
 //! Ends every request the same way: an error becomes a reply, the reply gets its id, and the log gets a line.
 
-use std::time::Instant;
+use std::fmt;
+use std::time::{Duration, Instant};
 
 use growler_protocol::{Call, Error, Response, Result, wire};
+use http::{HeaderName, HeaderValue};
 
 use crate::stage::{Exchange, Next, Stage};
 use crate::{RequestLog, private, upstream};
 
+const REQUEST_ID: HeaderName = HeaderName::from_static("x-amzn-requestid");
+const S3_REQUEST_ID: HeaderName = HeaderName::from_static("x-amz-request-id");
+
 pub(crate) struct Report(pub(crate) RequestLog);
 
 impl Stage for Report {
-    async fn run(&self, exchange: Exchange, next: impl Next) -> Result<Response> {
+    async fn run(&self, exchange: Exchange, next: &impl Next) -> Result<Response> {
         let (call, started) = (exchange.call.clone(), Instant::now());
         let in_flight = self.0.begin(&call, started);
         let (mut response, error) = match next.run(exchange).await {
@@ -21,37 +26,54 @@ impl Stage for Report {
             Err(error) => (wire::error_response(&call, &error), Some(error)),
         };
         let headers = response.headers_mut();
-        headers.extend(std::mem::take(&mut call.trace().headers));
-        // S3's clients read the first, and all others the second.
-        let id = wire::header_value(call.id().to_owned());
-        if call.trace().service != upstream::NAME || error.is_some() {
-            headers.insert("x-amz-request-id", id.clone());
-            headers.insert("x-amzn-requestid", id);
+        match std::mem::take(&mut call.trace().headers) {
+            added if headers.is_empty() => *headers = added,
+            added if added.is_empty() => {}
+            added => headers.extend(added),
         }
+        if let Ok(id) = HeaderValue::from_str(call.id())
+            && (call.trace().service != upstream::NAME || error.is_some())
+        {
+            headers.insert(S3_REQUEST_ID, id.clone());
+            headers.insert(REQUEST_ID, id);
+        }
+        let took = started.elapsed();
         // An open console asks once a second.
         if error.is_some() || !private::is_console_read(&call) {
-            log(&call, &response, error.as_ref(), started);
+            log(&call, &response, error.as_ref(), took);
         }
-        in_flight.finish(&response, error.as_ref());
+        in_flight.finish(&response, error.as_ref(), took);
         Ok(response)
     }
 }
 
 /// The path, the query and an error's message stay out: any of them can hold a signature or a user's secret.
-fn log(call: &Call, response: &Response, error: Option<&Error>, started: Instant) {
+fn log(call: &Call, response: &Response, error: Option<&Error>, took: Duration) {
     let (service, operation) = {
         let trace = call.trace();
         let known = |name: &'static str| if name.is_empty() { "-" } else { name };
         (known(trace.service), known(trace.operation))
     };
-    let micros = started.elapsed().as_micros();
     tracing::info!(
         service,
         operation,
         status = response.status().as_u16(),
         error = error.map(Error::code),
-        time = format_args!("{}.{:03}ms", micros / 1000, micros % 1000),
+        time = %Millis(took),
         id = call.id(),
         hint = error.and_then(Error::hint),
     );
+}
+
+/// `12.345ms`. Every request has one, and `format_args!` would be a third of its line's cost.
+struct Millis(Duration);
+
+impl fmt::Display for Millis {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut digits = itoa::Buffer::new();
+        out.write_str(digits.format(u64::try_from(self.0.as_millis()).unwrap_or(u64::MAX)))?;
+        out.write_str(".")?;
+        out.write_str(&digits.format(1000 + self.0.subsec_micros() % 1000)[1..])?;
+        out.write_str("ms")
+    }
 }

@@ -37,7 +37,7 @@ enum Addressee<'a> {
 }
 
 impl Stage for Route {
-    async fn run(&self, mut exchange: Exchange, next: impl Next) -> Result<Response> {
+    async fn run(&self, mut exchange: Exchange, next: &impl Next) -> Result<Response> {
         match (self.router.route(&exchange.call, &mut exchange.body).await?, &self.upstream) {
             (Routed::Here(target), _) => next.run(Exchange { target: Some(target), ..exchange }).await,
             // Boxed, so that the requests that stay here do not carry the room for it.

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::sync::{Arc, OnceLock};
 
 use growler_storage::Key;
+use http::header::HOST;
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use parking_lot::{Mutex, MutexGuard};
@@ -18,8 +19,8 @@ pub struct Call {
     world: Arc<World>,
     head: Parts,
     query: Vec<(String, String)>,
-    /// A bit for the length of each header's name. Most headers that are asked for are absent, and this shows it at once.
-    header_lengths: u64,
+    /// A bit for each header's name. Most headers that are asked for are absent, and this shows it at once.
+    header_bits: u128,
     id: [u8; uuid::fmt::Hyphenated::LENGTH],
     now: OnceLock<Timestamp>,
     peer: Option<SocketAddr>,
@@ -71,12 +72,12 @@ impl Call {
             error_writer: None,
         };
         let mut call = Self {
-            query: form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect(),
+            query: wire::form::pairs(head.uri.query().unwrap_or_default().as_bytes()),
             now: OnceLock::new(),
             tls: false,
             credential: Ok(None),
             region: None,
-            header_lengths: head.headers.keys().fold(0, |bits, name| bits | length_bit(name.as_str())),
+            header_bits: head.headers.keys().fold(0, |bits, name| bits | name_bit(name.as_str())),
             caller: OnceLock::new(),
             trace: Mutex::new(trace),
             world,
@@ -136,18 +137,26 @@ impl Call {
     /// The host that the client addressed, without its port.
     pub fn host(&self) -> &str {
         self.head.uri.host().unwrap_or_else(|| {
-            let host = self.header("host").unwrap_or_default();
-            host.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).map_or(host, |(name, _)| name)
+            let host = self.head.headers.get(HOST).map_or(&[][..], HeaderValue::as_bytes);
+            let port = host.iter().rposition(|byte| *byte == b':').filter(|_| !host.ends_with(b"]"));
+            std::str::from_utf8(&host[..port.unwrap_or(host.len())]).unwrap_or_default()
         })
     }
 
-    /// The first value of a header, if it is UTF-8.
+    /// The first value of a header, if it is UTF-8. `name` is in lower case.
+    #[inline]
     pub fn header(&self, name: &str) -> Option<&str> {
-        std::str::from_utf8(self.header_values(name).next()?.as_bytes()).ok()
+        self.may_have_header(name).then(|| std::str::from_utf8(self.header_values(name).next()?.as_bytes()).ok())?
     }
 
-    fn header_values(&self, name: &str) -> impl Iterator<Item = &HeaderValue> + use<'_> {
-        (self.header_lengths & length_bit(name) != 0).then(|| self.head.headers.get_all(name)).into_iter().flatten()
+    #[inline]
+    fn may_have_header(&self, name: &str) -> bool {
+        self.header_bits & name_bit(name) != 0
+    }
+
+    /// Among a request's few headers, a scan is quicker than parsing and hashing the name.
+    fn header_values<'c>(&'c self, name: &str) -> impl Iterator<Item = &'c HeaderValue> {
+        self.head.headers.iter().filter(move |(sent, _)| sent.as_str() == name).map(|(_, value)| value)
     }
 
     /// The first value of a query parameter, decoded.
@@ -160,8 +169,14 @@ impl Call {
     }
 
     /// All values of a header, joined. An `x-amz-` header may also come in the query, where presigning moves it.
+    #[inline]
     pub fn amz_header(&self, name: &str) -> Option<Cow<'_, str>> {
-        let mut values = self.header_values(name).map(wire::header_text);
+        (self.may_have_header(name) || !self.query.is_empty()).then(|| self.find_amz_header(name))?
+    }
+
+    fn find_amz_header(&self, name: &str) -> Option<Cow<'_, str>> {
+        let sent = self.may_have_header(name).then(|| self.header_values(name));
+        let mut values = sent.into_iter().flatten().map(wire::header_text);
         match values.next() {
             Some(first) => Some(values.fold(first, |joined, next| format!("{joined},{next}").into())),
             None if name.starts_with("x-amz-") => {
@@ -238,6 +253,7 @@ impl Call {
     }
 }
 
-fn length_bit(header_name: &str) -> u64 {
-    1 << (header_name.len() % 64)
+#[inline]
+fn name_bit(header_name: &str) -> u128 {
+    1 << ((header_name.len() * 11 + usize::from(header_name.bytes().last().unwrap_or(0))) % 128)
 }

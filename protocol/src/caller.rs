@@ -80,12 +80,18 @@ impl Caller {
 
     /// As GetCallerIdentity gives it.
     pub fn arn(&self, partition: &str) -> String {
-        match &self.kind {
-            Kind::Anonymous => "anonymous".to_owned(),
-            Kind::Root => format!("arn:{partition}:iam::{}:root", self.account),
-            Kind::Service(name) => (*name).to_owned(),
-            Kind::Federated(arn) | Kind::Member { arn, .. } => arn.clone(),
-        }
+        self.arn_parts(partition).concat()
+    }
+
+    /// [`Self::arn`], for those who have a buffer of their own.
+    pub fn arn_parts<'a>(&'a self, partition: &'a str) -> [&'a str; 5] {
+        let whole = match &self.kind {
+            Kind::Root => return ["arn:", partition, ":iam::", &self.account, ":root"],
+            Kind::Anonymous => "anonymous",
+            Kind::Service(name) => name,
+            Kind::Federated(arn) | Kind::Member { arn, .. } => arn,
+        };
+        [whole, "", "", "", ""]
     }
 
     /// As GetCallerIdentity gives it.

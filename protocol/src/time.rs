@@ -24,7 +24,8 @@ impl Timestamp {
 
     /// The machine's time, whatever the server's [`Clock`](crate::Clock) says.
     pub fn system() -> Self {
-        DateTime::<Utc>::from(SystemTime::now()).into()
+        let since = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        Self::new(since.as_secs().cast_signed(), since.subsec_nanos())
     }
 
     pub fn from_seconds(seconds: i64) -> Self {
@@ -90,8 +91,8 @@ impl Timestamp {
         text
     }
 
-    // These are written by hand because a listing has a thousand of them, and `strftime` would be most of its cost.
-    pub(crate) fn write_iso8601(self, out: &mut String, decimals: usize) {
+    /// With 1 to 9 `decimals`. It is written by hand because a listing has a thousand, and `strftime` would be most of its cost.
+    pub fn write_iso8601(self, out: &mut String, decimals: usize) {
         let (date, mut text) = (self.date_time().naive_utc(), *b"0000-00-00T00:00:00.000000000");
         digits(&mut text[..4], date.year().unsigned_abs());
         digits(&mut text[5..7], date.month());
@@ -125,6 +126,7 @@ fn time_of_day(place: &mut [u8], date: NaiveDateTime) {
     digits(&mut place[6..], date.second());
 }
 
+#[inline]
 fn digits(place: &mut [u8], mut number: u32) {
     for digit in place.iter_mut().rev() {
         *digit = b"0123456789"[(number % 10) as usize];

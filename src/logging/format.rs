@@ -16,7 +16,9 @@ pub(super) struct Lines(pub(super) Arc<Output>);
 impl<S: Subscriber> Layer<S> for Lines {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let mut line = Line(String::with_capacity(192));
-        line.0.extend([&Timestamp::system().iso8601(), " ", event.metadata().level().as_str()]);
+        Timestamp::system().write_iso8601(&mut line.0, 3);
+        line.0.push(' ');
+        line.0.push_str(event.metadata().level().as_str());
         event.record(&mut line);
         line.0.push('\n');
         self.0.push(&line.0);
@@ -29,7 +31,8 @@ impl Line {
     fn label(&mut self, field: &Field) {
         self.0.push(' ');
         if field.name() != "message" {
-            self.0.extend([field.name(), "="]);
+            self.0.push_str(field.name());
+            self.0.push('=');
         }
     }
 }
@@ -55,12 +58,15 @@ impl Write for Line {
 impl Visit for Line {
     fn record_str(&mut self, field: &Field, value: &str) {
         self.label(field);
+        if value.bytes().fold(true, |plain, byte| plain & byte.is_ascii_graphic()) {
+            return self.0.push_str(value);
+        }
         let _ = if value.contains(' ') { write!(self, "{value:?}") } else { self.write_str(value) };
     }
 
     fn record_u64(&mut self, field: &Field, value: u64) {
         self.label(field);
-        let _ = write!(self.0, "{value}");
+        self.0.push_str(itoa::Buffer::new().format(value));
     }
 
     fn record_debug(&mut self, field: &Field, value: &dyn Debug) {

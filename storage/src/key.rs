@@ -30,13 +30,15 @@ impl Key {
     }
 
     /// Adds a part that sorts by value.
-    pub fn and_number(self, number: u64) -> Self {
-        self.and(&format!("{number:016x}"))
+    pub fn and_number(mut self, number: u64) -> Self {
+        let digit = |place: u32| b"0123456789abcdef"[usize::from((number >> (4 * place)).to_le_bytes()[0] & 0xf)];
+        self.0.extend((0..16).rev().map(digit).chain([END_OF_PART]));
+        self
     }
 
     /// The prefix of the keys whose next part begins with `start`.
     pub fn starting_with(mut self, start: &str) -> Self {
-        if start.bytes().all(|byte| byte > ESCAPE) {
+        if start.bytes().min().is_none_or(|least| least > ESCAPE) {
             self.0.extend_from_slice(start.as_bytes());
             return self;
         }

@@ -10,7 +10,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use futures_util::future::Either;
-use futures_util::{FutureExt, future::BoxFuture};
 use growler_protocol::{Call, Error, Response, Result, Tripwire};
 use parking_lot::Mutex;
 pub use rule::RuleSpec;
@@ -18,7 +17,8 @@ use rule::{Effect, Fault, Moment, Rule};
 use serde_json::Value;
 use tape::Tape;
 
-use crate::stage::{Exchange, Target};
+use crate::dispatch::dispatch;
+use crate::stage::{Exchange, Next, Target};
 
 /// Stands for a connection that is closed without a reply, as in nginx's logs. It is never sent.
 pub(crate) const NO_REPLY: u16 = 444;
@@ -79,17 +79,15 @@ impl Faults {
         self.0.armed.store(!book.rules.iter().all(Rule::is_spent), Ordering::Release);
         outcome
     }
+}
 
-    /// Runs `serve` on a request, and does to it what the rules say. Admin routes are exempt.
-    pub(crate) fn around<F: Future<Output = Result<Response>> + Send + 'static>(
-        &self,
-        exchange: Exchange,
-        serve: fn(Exchange) -> F,
-    ) -> Either<F, BoxFuture<'static, Result<Response>>> {
+/// Dispatches a request, and does to it what the rules say. Admin routes are exempt.
+impl Next for Faults {
+    fn run(&self, exchange: Exchange) -> impl Future<Output = Result<Response>> + Send {
         if self.0.armed.load(Ordering::Acquire) && matches!(exchange.target, Some(Target::Api(_))) {
-            Either::Right(watch(self.clone(), exchange, serve).boxed())
+            Either::Right(Box::pin(watch(self.clone(), exchange)))
         } else {
-            Either::Left(serve(exchange))
+            Either::Left(dispatch(exchange))
         }
     }
 }
@@ -123,12 +121,8 @@ impl Tripwire for Watch {
     }
 }
 
-async fn watch<F: Future<Output = Result<Response>>>(
-    faults: Faults,
-    Exchange { call, body, target }: Exchange,
-    serve: fn(Exchange) -> F,
-) -> Result<Response> {
-    let attempt = |body| serve(Exchange { call: call.clone(), body, target: target.clone() });
+async fn watch(faults: Faults, Exchange { call, body, target }: Exchange) -> Result<Response> {
+    let attempt = |body| dispatch(Exchange { call: call.clone(), body, target: target.clone() });
     let (tape, body) = Tape::record(body);
     let watch = Arc::new(Watch { faults, tape, fault: OnceLock::new() });
     call.trace().tripwire = Some(watch.clone());

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use growler_policy::Glob;
 use growler_protocol::{Error, Result};
 
-use super::{Entry, Numbered};
+use super::entry::{Entry, Text};
 
 const USUAL_LIMIT: usize = 100;
 const LIMITS: RangeInclusive<usize> = 1..=1000;
@@ -15,15 +15,15 @@ type Field = fn(&Entry) -> Option<&str>;
 
 /// The parameters that take a pattern.
 const FIELDS: [(&str, Field); 9] = [
-    ("service", |entry| entry.service),
-    ("operation", |entry| entry.operation),
-    ("resource", |entry| entry.resource.as_deref()),
-    ("caller", |entry| entry.caller.as_deref()),
-    ("account", |entry| entry.account.as_deref()),
-    ("region", |entry| Some(&entry.region)),
-    ("requestId", |entry| Some(&entry.request_id)),
-    ("errorCode", |entry| entry.error_code.as_deref()),
-    ("decision", |entry| entry.policy.as_ref().map(|policy| policy.decision)),
+    ("service", Entry::service),
+    ("operation", Entry::operation),
+    ("resource", |entry| entry.text(Text::Resource)),
+    ("caller", |entry| entry.text(Text::Caller)),
+    ("account", |entry| entry.text(Text::Account)),
+    ("region", |entry| entry.text(Text::Region)),
+    ("requestId", |entry| entry.text(Text::RequestId)),
+    ("errorCode", |entry| entry.text(Text::ErrorCode)),
+    ("decision", Entry::decision),
 ];
 
 pub(super) struct Filter {
@@ -72,9 +72,12 @@ impl Filter {
         Ok(())
     }
 
-    pub(super) fn passes(&self, Numbered { sequence, entry }: &Numbered<'_>) -> bool {
-        (self.since < *sequence && *sequence < self.before)
-            && self.statuses.contains(&entry.status)
+    pub(super) fn spans(&self, sequence: u64) -> bool {
+        self.since < sequence && sequence < self.before
+    }
+
+    pub(super) fn passes(&self, entry: &Entry) -> bool {
+        self.statuses.contains(&entry.status)
             && self.patterns.iter().all(|(field, glob)| field(entry).is_some_and(|text| glob.matches(text)))
     }
 }

@@ -142,7 +142,8 @@ fn check(shape: &Shape, value: &Value, place: Place<'_>, found: &mut Vec<Violati
             }
         }
         (Value::Many(values), Kind::Structure(members)) => {
-            for (member, value) in members.iter().zip(values) {
+            let is_checked = |(member, value): &(&Member, &Value)| member.required || !matches!(value, Value::Absent);
+            for (member, value) in members.iter().zip(values).filter(is_checked) {
                 check(member.shape, value, Place::Member(&place, member), found);
             }
         }

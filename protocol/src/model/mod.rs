@@ -5,8 +5,10 @@ mod route;
 mod shape;
 mod value;
 
+use std::sync::OnceLock;
+
 pub use check::{Pattern, Rule, Violation};
-pub use route::{Route, Segment, Uri};
+pub use route::{Route, Segment, Signpost, Uri};
 pub use shape::{Kind, Location, Member, Shape, TimeFormat, UNIT};
 pub use value::{Items, Shaped, Structure, Typed, Value, View};
 
@@ -26,6 +28,8 @@ pub struct Model {
     pub operations: &'static [Operation],
     /// The query parameters that select a subresource, such as S3's `acl`.
     pub subresources: &'static [&'static str],
+    /// Made on first use.
+    pub signposts: OnceLock<Vec<Signpost>>,
 }
 
 pub struct Operation {

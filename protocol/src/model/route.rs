@@ -19,6 +19,28 @@ pub enum Segment {
     Greedy(&'static str),
 }
 
+/// What rules a URI out at a glance, so that a request is compared with only a few of a model's.
+pub struct Signpost {
+    method: u16,
+    parameters: usize,
+    /// The first letter of its path, if that is fixed.
+    initial: Option<u8>,
+    index: usize,
+    uri: &'static Uri,
+}
+
+impl Signpost {
+    fn new(index: usize, operation: &Operation, uri: &'static Uri) -> Self {
+        let initial = if let Some(Segment::Literal(first)) = uri.path.first() { first.bytes().next() } else { None };
+        Self { method: method_mark(operation.method), parameters: uri.query.len(), initial, index, uri }
+    }
+}
+
+/// Two letters tell apart the methods that models have.
+fn method_mark(method: &str) -> u16 {
+    method.as_bytes().first_chunk().map_or(0, |letters| u16::from_be_bytes(*letters))
+}
+
 /// An operation, and the parts of the path that are its input.
 pub struct Route<'a> {
     pub operation: &'static Operation,
@@ -41,23 +63,17 @@ impl Model {
     pub fn route<'a>(&self, call: &Call, path: &'a str) -> Result<Route<'a>> {
         let method = call.method().as_str();
         let lax = self.protocol == Protocol::RestXml;
-        let mut best = None;
-        for (index, operation) in self.operations.iter().enumerate() {
-            for uri in operation.uris {
-                // The cheapest tests first: this runs for every operation on every request.
-                if uri.may_match(call, path)
-                    && operation.method == method
-                    && uri.has_query_of(call)
-                    && uri.walk(path, lax, |_, _| ())
-                {
-                    let rank = (operation.fit(uri, call), operation.served.is_some());
-                    if best.as_ref().is_none_or(|(best_rank, _)| rank > *best_rank) {
-                        best = Some((rank, (index, operation, uri)));
-                    }
-                }
-            }
-        }
-        let best = best.map(|(_, found)| found);
+        let (initial, parameters) = (path.as_bytes().get(1), call.query_pairs().len());
+        let near = self.signposts(method).iter().take_while(|post| post.parameters <= parameters);
+        let best = near
+            .filter(|post| post.initial.as_ref().is_none_or(|first| Some(first) == initial))
+            .map(|post| (post.index, &self.operations[post.index], post.uri))
+            .filter(|(_, operation, uri)| {
+                operation.method == method && uri.has_query_of(call) && uri.walk(path, lax, |_, _| ())
+            })
+            .max_by_key(|(index, operation, uri)| {
+                (operation.fit(uri, call), operation.served.is_some(), Reverse(*index))
+            });
         let asks_subresource = || call.query_pairs().iter().any(|(name, _)| self.subresources.contains(&name.as_str()));
         let Some((index, operation, uri)) = best.filter(|(_, _, uri)| !uri.query.is_empty() || !asks_subresource())
         else {
@@ -67,6 +83,22 @@ impl Model {
         uri.walk(path, lax, |name, value| labels.push((name, value)));
         call.trace().operation = operation.name;
         Ok(Route { operation, index, labels })
+    }
+
+    /// Those that may be for `method`, the ones with the fewest parameters first.
+    fn signposts(&self, method: &str) -> &[Signpost] {
+        let all = self.signposts.get_or_init(|| {
+            let operations = self.operations.iter().enumerate();
+            let mut all: Vec<_> = operations
+                .flat_map(|(index, operation)| {
+                    operation.uris.iter().map(move |uri| Signpost::new(index, operation, uri))
+                })
+                .collect();
+            all.sort_by_key(|post| (post.method, post.parameters));
+            all
+        });
+        let method = method_mark(method);
+        &all[all.partition_point(|post| post.method < method)..all.partition_point(|post| post.method <= method)]
     }
 
     pub(crate) fn route_target(&self, call: &Call) -> Result<Route<'static>> {
@@ -118,14 +150,6 @@ impl Operation {
 }
 
 impl Uri {
-    fn may_match(&self, call: &Call, path: &str) -> bool {
-        let begins_alike = match self.path.first() {
-            Some(Segment::Literal(first)) => path.as_bytes().get(1) == first.as_bytes().first(),
-            _ => true,
-        };
-        begins_alike && self.query.len() <= call.query_pairs().len()
-    }
-
     fn has_query_of(&self, call: &Call) -> bool {
         self.query
             .iter()

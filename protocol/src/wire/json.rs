@@ -5,8 +5,8 @@ use std::fmt::Write;
 use http::StatusCode;
 use serde_json::Value as Json;
 
-use super::{Malformed, Protocol, Specials, scalar};
-use crate::model::{Kind, Location, Shape, Shaped, Structure, TimeFormat, Value, View};
+use super::{Malformed, Protocol, scalar, specials};
+use crate::model::{Kind, Location, Member, Shape, Shaped, Structure, TimeFormat, Value, View};
 use crate::{Response, Timestamp};
 
 /// A generated structure as JSON, with its members' wire names.
@@ -98,11 +98,18 @@ pub(super) fn encode(out: &mut String, shape: &Shape, view: View<'_>) {
             });
         }),
         (Kind::Map { value, .. }, View::Items(entries)) => {
-            enclose(out, '{', '}', |out| entries.each(&mut |key, view| entry(out, key, value.shape, view)));
+            enclose(out, '{', '}', |out| {
+                entries.each(&mut |key, view| {
+                    string(out, key);
+                    out.push(':');
+                    encode(out, value.shape, view);
+                    out.push(',');
+                });
+            });
         }
         (Kind::Structure(members), View::Structure(structure)) => enclose(out, '{', '}', |out| {
             for (index, member) in members.iter().enumerate().filter(|(_, member)| member.location == Location::Body) {
-                entry(out, member.json_key, member.shape, structure.member(index));
+                encode_member(out, member, structure.member(index));
             }
         }),
         _ => scalar::encode(out, shape, view, TimeFormat::Epoch),
@@ -119,20 +126,24 @@ fn enclose(out: &mut String, open: char, close: char, content: impl FnOnce(&mut 
     out.push(close);
 }
 
-fn entry(out: &mut String, key: &str, shape: &Shape, view: View<'_>) {
+/// A model's names need no escaping.
+fn encode_member(out: &mut String, member: &Member, view: View<'_>) {
     if !matches!(view, View::Absent) {
-        string(out, key);
-        out.push(':');
-        encode(out, shape, view);
+        out.push('"');
+        out.push_str(member.json_key);
+        out.push_str("\":");
+        encode(out, member.shape, view);
         out.push(',');
     }
 }
 
-fn string(out: &mut String, text: &str) {
-    static SPECIAL: Specials = Specials::controls_and(b"\"\\");
-    if SPECIAL.first_in(text).is_some() {
+/// Writes `text` in quotes.
+pub fn string(out: &mut String, text: &str) {
+    if specials::first_in(text, *b"\"\\").is_some() {
         let _ = write!(out, "{}", Json::from(text));
     } else {
-        out.extend(["\"", text, "\""]);
+        out.push('"');
+        out.push_str(text);
+        out.push('"');
     }
 }

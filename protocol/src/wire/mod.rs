@@ -1,10 +1,12 @@
 //! AWS's four wire formats.
 
 mod errors;
+pub(crate) mod form;
 pub mod json;
 pub(crate) mod query;
 pub(crate) mod rest;
 mod scalar;
+mod specials;
 mod tree;
 pub mod xml;
 
@@ -113,27 +115,6 @@ pub fn header_value(text: String) -> HeaderValue {
     let mut bytes = text.into_bytes();
     bytes.iter_mut().filter(|byte| byte.is_ascii_control() && **byte != b'\t').for_each(|byte| *byte = b' ');
     HeaderValue::try_from(bytes).unwrap_or(HeaderValue::from_static(""))
-}
-
-/// The bytes that a format must escape, as a table, since every byte of every reply is looked up.
-struct Specials([bool; 256]);
-
-impl Specials {
-    const fn controls_and(others: &[u8]) -> Self {
-        let (mut table, mut next) = ([false; 256], 0);
-        while next < b' ' as usize {
-            table[next] = true;
-            if next < others.len() {
-                table[others[next] as usize] = true;
-            }
-            next += 1;
-        }
-        Self(table)
-    }
-
-    fn first_in(&self, text: &str) -> Option<usize> {
-        text.bytes().position(|byte| self.0[usize::from(byte)])
-    }
 }
 
 /// Reads UTF-8, or else Latin-1, which Python's and Java's HTTP clients send.

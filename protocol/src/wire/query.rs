@@ -12,7 +12,7 @@ type Step<'a> = (&'a str, Option<u32>);
 
 /// Those of the URL, then those of the body.
 pub(crate) fn parameters(call: &Call, body: &[u8]) -> Vec<(String, String)> {
-    call.query_pairs().iter().cloned().chain(form_urlencoded::parse(body).into_owned()).collect()
+    call.query_pairs().iter().cloned().chain(super::form::pairs(body)).collect()
 }
 
 pub(crate) fn decode(shape: &Shape, parameters: &[(String, String)]) -> Result<Value, Malformed> {

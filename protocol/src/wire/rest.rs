@@ -51,6 +51,9 @@ fn utf8(bytes: &[u8]) -> Result<&str, Malformed> {
 /// An operation with two URIs may have one member in the path of one and the query of the other.
 fn from_uri(member: &Member, call: &Call, route: &Route<'_>) -> Result<Value, Malformed> {
     if let Some(label) = route.label(member.wire) {
+        if !label.contains('%') {
+            return scalar::decode(member.shape, label);
+        }
         return scalar::decode(member.shape, utf8(&std::borrow::Cow::from(percent_decode_str(label)))?);
     }
     let given = call.query_pairs().iter().filter(|(name, _)| name == member.wire);
@@ -103,7 +106,8 @@ pub(crate) fn encode(model: &Model, status: u16, shape: &Shape, output: &mut dyn
         None => encode_body(model, shape, output),
     };
     *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::OK);
-    for (index, member) in shape.members().iter().enumerate() {
+    let is_header = |member: &Member| matches!(member.location, Location::Header | Location::HeaderPrefix);
+    for (index, member) in shape.members().iter().enumerate().filter(|(_, member)| is_header(member)) {
         encode_header(response.headers_mut(), member, output.member(index));
     }
     response

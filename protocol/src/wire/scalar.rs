@@ -10,9 +10,11 @@ use crate::Timestamp;
 use crate::model::{Kind, Shape, TimeFormat, Value, View};
 
 pub(super) fn decode(shape: &Shape, text: &str) -> Result<Value, Malformed> {
+    if let Kind::Text = shape.kind {
+        return Ok(Value::Text(text.to_owned()));
+    }
     let trimmed = text.trim();
     let value = match shape.kind {
-        Kind::Text => Some(Value::Text(text.to_owned())),
         Kind::Boolean => trimmed.to_ascii_lowercase().parse().ok().map(Value::Boolean),
         Kind::Integer => trimmed.parse::<i32>().ok().map(|number| Value::Integer(number.into())),
         Kind::Long => trimmed.parse().ok().map(Value::Integer),

@@ -7,7 +7,7 @@ use quick_xml::{Reader, XmlVersion};
 
 use super::tree::MOST_DEPTH;
 pub use super::tree::Node;
-use super::{Malformed, Specials, scalar};
+use super::{Malformed, scalar, specials};
 use crate::model::{Kind, Location, Member, Shape, Shaped, Structure, TimeFormat, Value, View};
 
 pub const DECLARATION: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
@@ -31,9 +31,8 @@ pub fn text_element(out: &mut String, name: &str, text: &str) {
 }
 
 fn escape(out: &mut String, text: &str) {
-    static SPECIAL: Specials = Specials::controls_and(b"&<>\"");
     let mut rest = text;
-    while let Some(place) = SPECIAL.first_in(rest) {
+    while let Some(place) = specials::first_in(rest, *b"&<>\"") {
         out.push_str(&rest[..place]);
         match rest.as_bytes()[place] {
             b'&' => out.push_str("&amp;"),

@@ -1,0 +1,138 @@
+//! What is kept of one call. All its text is in one buffer, which a later entry takes over: a ring of small allocations
+//! would scatter those of every request across the heap.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use growler_protocol::{Call, Error, Timestamp};
+use serde_json::{Value, json};
+
+/// In bytes. It is enough for the ARN of an S3 object with the longest key.
+const LONGEST_TEXT: usize = 1200;
+
+#[derive(Clone, Copy)]
+pub(super) enum Text {
+    RequestId,
+    /// Absent if the call was refused before its caller was known.
+    Caller,
+    Account,
+    Region,
+    Resource,
+    ErrorCode,
+    Hint,
+    PolicyAction,
+    PolicyReason,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Entry {
+    time: Timestamp,
+    took: Duration,
+    service: &'static str,
+    operation: &'static str,
+    pub(super) status: u16,
+    /// Only a constant message: any other could repeat a secret that the caller sent.
+    error_message: Option<&'static str>,
+    is_allowed: Option<bool>,
+    fault_rule: Option<u64>,
+    buffer: String,
+    /// Where in `buffer` each [`Text`] is.
+    places: [Range<usize>; Text::PolicyReason as usize + 1],
+}
+
+/// How a call ended.
+pub(super) struct Outcome<'a> {
+    pub(super) status: u16,
+    pub(super) error: Option<&'a Error>,
+    pub(super) took: Duration,
+    pub(super) fault_rule: Option<u64>,
+}
+
+impl Entry {
+    /// Replaces all that it held.
+    pub(super) fn describe(&mut self, call: &Call, Outcome { status, error, took, fault_rule }: Outcome<'_>) {
+        let (mut buffer, caller, trace) = (std::mem::take(&mut self.buffer), call.caller(), call.trace());
+        buffer.clear();
+        *self = Self {
+            time: call.now(),
+            took,
+            service: trace.service,
+            operation: trace.operation,
+            status,
+            error_message: error.and_then(Error::fixed_message),
+            is_allowed: trace.decision.as_ref().map(|decision| decision.allowed),
+            fault_rule,
+            buffer,
+            places: Default::default(),
+        };
+        self.set(Text::RequestId, [call.id()]);
+        self.set(Text::Region, [call.region()]);
+        self.set(Text::Resource, trace.resource.as_deref());
+        if !caller.account().is_empty() {
+            self.set(Text::Caller, caller.arn_parts(call.partition()));
+            self.set(Text::Account, [caller.account()]);
+        }
+        if let Some(error) = error {
+            self.set(Text::ErrorCode, [error.code()]);
+            self.set(Text::Hint, error.hint());
+        }
+        if let Some(decision) = &trace.decision {
+            self.set(Text::PolicyAction, [&*decision.action]);
+            self.set(Text::PolicyReason, [&*decision.reason]);
+        }
+    }
+
+    fn set<'a>(&mut self, text: Text, parts: impl IntoIterator<Item = &'a str>) {
+        let start = self.buffer.len();
+        for part in parts {
+            if part.len() > LONGEST_TEXT {
+                self.buffer.extend([&part[..part.floor_char_boundary(LONGEST_TEXT)], "…"]);
+            } else {
+                self.buffer.push_str(part);
+            }
+        }
+        self.places[text as usize] = start..self.buffer.len();
+    }
+
+    pub(super) fn text(&self, text: Text) -> Option<&str> {
+        given(&self.buffer[self.places[text as usize].clone()])
+    }
+
+    pub(super) fn service(&self) -> Option<&str> {
+        given(self.service)
+    }
+
+    pub(super) fn operation(&self) -> Option<&str> {
+        given(self.operation)
+    }
+
+    pub(super) fn decision(&self) -> Option<&str> {
+        self.is_allowed.map(|allowed| if allowed { "allow" } else { "deny" })
+    }
+
+    pub(super) fn to_json(&self, sequence: u64) -> Value {
+        let (action, reason) = (self.text(Text::PolicyAction), self.text(Text::PolicyReason));
+        json!({
+            "sequence": sequence,
+            "time": self.time.iso8601(),
+            "requestId": self.text(Text::RequestId),
+            "caller": self.text(Text::Caller),
+            "account": self.text(Text::Account),
+            "region": self.text(Text::Region),
+            "service": self.service(),
+            "operation": self.operation(),
+            "resource": self.text(Text::Resource),
+            "status": self.status,
+            "errorCode": self.text(Text::ErrorCode),
+            "errorMessage": self.error_message,
+            "hint": self.text(Text::Hint),
+            "durationMs": (self.took.as_secs_f64() * 1e6).round() / 1e3,
+            "policy": self.decision().map(|decision| json!({"decision": decision, "action": action, "reason": reason})),
+            "faultRule": self.fault_rule,
+        })
+    }
+}
+
+fn given(text: &str) -> Option<&str> {
+    Some(text).filter(|text| !text.is_empty())
+}
