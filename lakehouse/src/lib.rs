@@ -26,7 +26,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use expiry::Expired;
 pub use files::{FileInfo, FileWriter, Files};
 pub use inspect::{Content, ContentFile, Inventory};
-pub use metadata::{Commit, MAX_METADATA_BYTES, Metadata, TableDefinition};
+pub use metadata::{Commit, MAX_METADATA_BYTES, Metadata, Revision, TableDefinition};
 pub use references::Unreferenced;
 pub use replication::Replicated;
 pub use rows::{MAX_PAYLOAD_BYTES, RowFormat, Rows};

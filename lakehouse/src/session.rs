@@ -82,6 +82,7 @@ impl Session {
         let commit = Commit::from_rest(&json!({"requirements": [], "updates": updates}))?;
         let next = base.commit(&commit, self.root(), self.catalog.now_ms())?;
         let next = next.ok_or_else(|| Error::invalid("The commit changes nothing."))?;
+        let next = Metadata::parse(next.location(), next.content()?)?;
         self.wait(next.write(&*self.files))?;
         let swapped = self.runtime.block_on(self.catalog.swap(Some(base.location()), next.location()));
         if matches!(swapped, Ok(false)) {

@@ -1,6 +1,6 @@
 //! A new table's first metadata file.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use iceberg::spec::{
     FormatVersion, SortOrder, TableMetadata, TableMetadataBuilder, TableProperties, UnboundPartitionSpec,
@@ -9,8 +9,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::document::{self, Supplied, entries};
+use super::history::History;
+use super::layout::Layout;
+use super::revision::Parts;
 use super::schema_rules::{admit_schema, admit_transforms};
-use super::{Metadata, requested_version};
+use super::{Revision, requested_version};
 use crate::{Error, Result};
 
 const DEFAULT_FORMAT_VERSION: u8 = 2;
@@ -18,8 +21,10 @@ const DEFAULT_FORMAT_VERSION: u8 = 2;
 /// The checked schema, partition spec, sort order and properties of a table to be created.
 #[derive(Debug)]
 pub struct TableDefinition {
-    /// The first metadata document, but for its location and time.
-    document: Value,
+    /// The first metadata file's layout, but for its location.
+    layout: Value,
+    format_version: u8,
+    properties: BTreeMap<String, String>,
 }
 
 impl TableDefinition {
@@ -58,10 +63,10 @@ impl TableDefinition {
     }
 
     /// The table's first metadata file, for the warehouse at `root`. It is not yet written.
-    pub fn first_metadata(mut self, root: &str, now_ms: i64) -> Result<Metadata> {
-        self.document["location"] = root.into();
-        self.document["last-updated-ms"] = now_ms.into();
-        Metadata::numbered(root, 0, self.document)
+    pub fn first_metadata(mut self, root: &str, now_ms: i64) -> Result<Revision> {
+        self.layout["location"] = root.into();
+        let (layout, history) = (Layout::of(&self.layout, self.format_version)?, History::beginning_at(now_ms));
+        Revision::numbered(root, 0, Parts { layout, properties: self.properties, history })
     }
 
     fn new(mut schema: Value, spec: &Value, order: &Value, properties: &Value) -> Result<Self> {
@@ -79,31 +84,26 @@ impl TableDefinition {
             return Err(Error::invalid("Sort order id 0 is reserved for the unsorted order."));
         }
 
-        let table = build(&schema, &spec, &order, version, properties)?;
+        let table = build(&schema, &spec, &order, version)?;
         let supplied = [
             Supplied { list: "schemas", id: table.current_schema_id().into(), entry: &schema },
             Supplied { list: "partition-specs", id: table.default_partition_spec_id().into(), entry: &spec },
             Supplied { list: "sort-orders", id: table.default_sort_order_id().into(), entry: &order },
         ];
-        Ok(Self { document: document::render(&table, version, &Value::Null, &supplied)? })
+        let layout = document::render(&table, version, &Value::Null, &supplied)?;
+        Ok(Self { layout, format_version: version, properties })
     }
 }
 
 /// Renumbers the fields and checks that the spec and the order fit the schema.
-fn build(
-    schema: &Value,
-    spec: &Value,
-    order: &Value,
-    version: u8,
-    properties: HashMap<String, String>,
-) -> Result<TableMetadata> {
+fn build(schema: &Value, spec: &Value, order: &Value, version: u8) -> Result<TableMetadata> {
     let builder = TableMetadataBuilder::new(
         parse(schema, "schema")?,
         parse::<UnboundPartitionSpec>(spec, "partition spec")?,
         parse::<SortOrder>(order, "write order")?,
         String::new(),
         if version == 3 { FormatVersion::V3 } else { FormatVersion::V2 },
-        properties,
+        HashMap::new(),
     );
     let built = builder.and_then(|builder| builder.assign_uuid(uuid::Uuid::new_v4()).build());
     Ok(built.map_err(Error::refused)?.metadata)
@@ -123,8 +123,8 @@ fn fields_of<'a>(spec_or_order: &'a Value, what: &str) -> Result<&'a [Value]> {
 }
 
 /// As in Iceberg's Java, `format-version` takes effect and no reserved property is stored.
-fn version_and_properties(given: &Value) -> Result<(u8, HashMap<String, String>)> {
-    let properties: Option<HashMap<String, String>> = serde_json::from_value(given.clone())
+fn version_and_properties(given: &Value) -> Result<(u8, BTreeMap<String, String>)> {
+    let properties: Option<BTreeMap<String, String>> = serde_json::from_value(given.clone())
         .map_err(|cause| Error::invalid(format!("The properties are not valid: {cause}")))?;
     let mut properties = properties.unwrap_or_default();
     let version =

@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use iceberg::spec::{TableMetadata, Transform};
 use serde_json::{Map, Value, json};
 
+use super::history;
 use crate::{Error, Result};
 
 /// What the crate is shown in place of the `unknown` type. No real column can have it.
@@ -18,16 +19,12 @@ pub(super) const SPATIAL_TYPE: &str = "fixed[4294967296]";
 const UNKNOWN_TRANSFORM: &str = "unknown";
 
 /// The lists whose entries are told apart by an id, each with the key of that id.
-const LISTS: [(&str, &str); 7] = [
+const LISTS: [(&str, &str); 4] = [
     ("schemas", "schema-id"),
     ("partition-specs", "spec-id"),
     ("sort-orders", "order-id"),
-    ("snapshots", "snapshot-id"),
-    ("statistics", "snapshot-id"),
-    ("partition-statistics", "snapshot-id"),
     ("encryption-keys", "key-id"),
 ];
-const REF_KEYS: [&str; 5] = ["snapshot-id", "type", "min-snapshots-to-keep", "max-snapshot-age-ms", "max-ref-age-ms"];
 /// Keys that only version 1 has.
 const LEGACY_KEYS: [&str; 2] = ["schema", "partition-spec"];
 
@@ -56,6 +53,15 @@ pub(super) fn legible(document: &Value) -> Value {
     let snapshots = top.get_mut("snapshots").and_then(Value::as_array_mut).into_iter().flatten();
     snapshots.for_each(complete_snapshot);
     copy
+}
+
+/// The crate's view of a [`legible`] document.
+pub(super) fn parse(legible: Value) -> Result<TableMetadata, String> {
+    serde_json::from_value(legible).map_err(|cause| {
+        // The crate tries each version's layout in turn, and cannot say what failed to fit.
+        let cause = cause.to_string();
+        if cause.contains("untagged enum") { "it is not Iceberg table metadata".to_owned() } else { cause }
+    })
 }
 
 /// Adds what a snapshot written under version 1 may lack.
@@ -127,7 +133,7 @@ pub(super) fn names_a_type(key: &str) -> bool {
 }
 
 /// Gives `rendered` back the keys and masked names that it lost on its way through the crate.
-fn restore(rendered: &mut Value, original: &Value) {
+pub(super) fn restore(rendered: &mut Value, original: &Value) {
     match (rendered, original) {
         (Value::Object(rendered), Value::Object(original)) => {
             for (key, member) in original.iter().filter(|(_, member)| !member.is_null()) {
@@ -145,8 +151,12 @@ fn restore(rendered: &mut Value, original: &Value) {
     }
 }
 
-/// The document for `table`, keeping whatever of `previous` and `supplied` the crate dropped.
-/// The logs, `last-updated-ms` and `last-sequence-number` stay as they are in `previous`.
+/// Whether a top-level member belongs to the [layout](super::layout).
+pub(super) fn is_layout(key: &str) -> bool {
+    key != "properties" && !history::MEMBERS.contains(&key)
+}
+
+/// The layout's members for `table`, keeping whatever of `previous` and `supplied` the crate dropped.
 pub(super) fn render(table: &TableMetadata, version: u8, previous: &Value, supplied: &[Supplied]) -> Result<Value> {
     let mut rendered = serde_json::to_value(table).map_err(Error::invalid)?;
     for (list, id_key) in LISTS {
@@ -154,14 +164,6 @@ pub(super) fn render(table: &TableMetadata, version: u8, previous: &Value, suppl
         rendered[list] = merge_list(entries, (list, id_key), &previous[list], supplied);
     }
     rendered["format-version"] = version.into();
-    rendered["current-snapshot-id"] = table.current_snapshot_id().unwrap_or(-1).into();
-    rendered["properties"] = sorted(rendered["properties"].take());
-    rendered["refs"] = merge_refs(sorted(rendered["refs"].take()), &previous["refs"]);
-    for (key, default) in [("snapshot-log", json!([])), ("metadata-log", json!([])), ("last-sequence-number", json!(0))]
-    {
-        rendered[key] = previous.get(key).filter(|kept| !kept.is_null()).cloned().unwrap_or(default);
-    }
-    rendered["last-updated-ms"] = previous["last-updated-ms"].clone();
     if version == 1 {
         rendered["schema"] = entry(&rendered["schemas"], "schema-id", table.current_schema_id()).clone();
         let spec = entry(&rendered["partition-specs"], "spec-id", table.default_partition_spec_id());
@@ -174,11 +176,7 @@ pub(super) fn render(table: &TableMetadata, version: u8, previous: &Value, suppl
             top.insert(key.clone(), member.clone());
         }
     }
-    top.retain(|key, member| match key.as_str() {
-        "last-sequence-number" => version > 1,
-        "encryption-keys" => *member != json!([]),
-        _ => true,
-    });
+    top.retain(|key, member| is_layout(key) && (key != "encryption-keys" || *member != json!([])));
     Ok(Value::Object(top))
 }
 
@@ -196,24 +194,11 @@ fn merge_list(rendered: Value, (list, id_key): (&str, &str), previous: &Value, s
     let Value::Array(rendered) = rendered else { return json!([]) };
     let mut remaining: HashMap<Value, Value> =
         rendered.into_iter().map(|entry| (entry[id_key].clone(), entry)).collect();
-    let supplied: Vec<_> = supplied.iter().filter(|supplied| supplied.list == list).collect();
-    // Only a snapshot's statistics can be replaced under the same id.
-    let replaced = |id: &Value| list.ends_with("statistics") && supplied.iter().any(|supplied| supplied.id == *id);
-
-    let mut merged = Vec::with_capacity(remaining.len());
-    for entry in entries(previous) {
-        if !replaced(&entry[id_key]) && remaining.remove(&entry[id_key]).is_some() {
-            merged.push(entry.clone());
-        }
-    }
-    for Supplied { id, entry: original, .. } in &supplied {
+    let kept = entries(previous).iter().filter(|entry| remaining.remove(&entry[id_key]).is_some());
+    let mut merged: Vec<_> = kept.cloned().collect();
+    for Supplied { id, entry: original, .. } in supplied.iter().filter(|supplied| supplied.list == list) {
         let Some(mut entry) = remaining.remove(id) else { continue };
-        if let ("snapshots", Value::Object(members)) = (list, original) {
-            entry =
-                members.iter().filter(|(_, member)| !member.is_null()).map(|(k, v)| (k.clone(), v.clone())).collect();
-        } else {
-            restore(&mut entry, original);
-        }
+        restore(&mut entry, original);
         if let Some(ids) = entry.get_mut("identifier-field-ids").and_then(Value::as_array_mut) {
             ids.sort_by_key(Value::as_i64);
         }
@@ -223,21 +208,4 @@ fn merge_list(rendered: Value, (list, id_key): (&str, &str), previous: &Value, s
     implied.sort_by_key(|entry| entry[id_key].as_i64());
     merged.extend(implied);
     Value::Array(merged)
-}
-
-fn merge_refs(mut rendered: Value, previous: &Value) -> Value {
-    for (name, reference) in rendered.as_object_mut().into_iter().flatten() {
-        let unknown =
-            previous[name].as_object().into_iter().flatten().filter(|(key, _)| !REF_KEYS.contains(&key.as_str()));
-        for (key, member) in unknown {
-            reference[key] = member.clone();
-        }
-    }
-    rendered
-}
-
-fn sorted(object: Value) -> Value {
-    let Value::Object(mut members) = object else { return json!({}) };
-    members.sort_keys();
-    Value::Object(members)
 }

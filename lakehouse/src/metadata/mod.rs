@@ -4,24 +4,28 @@ mod columns;
 mod commit;
 mod create;
 mod document;
+mod history;
+mod layout;
+mod revision;
 mod schema_rules;
 #[cfg(test)]
 mod tests;
 
-use std::io::{Read, Write};
+use std::io::Read;
+use std::ops::Deref;
 
 use bytes::Bytes;
-use flate2::Compression;
 use flate2::read::MultiGzDecoder;
-use flate2::write::GzEncoder;
 use iceberg::spec::TableMetadata;
 use serde_json::Value;
-use serde_json::value::RawValue;
-use uuid::Uuid;
 
 pub use self::commit::Commit;
 pub use self::create::TableDefinition;
 pub(crate) use self::document::entries;
+use self::history::History;
+use self::layout::Layout;
+use self::revision::Parts;
+pub use self::revision::Revision;
 pub(crate) use self::schema_rules::children;
 use crate::files::key_of;
 use crate::{Error, ErrorKind, Files, Result};
@@ -32,18 +36,15 @@ pub const MAX_METADATA_BYTES: u64 = 50 * 1024 * 1024;
 /// Parsing a file larger than this would hold up the other tasks of its thread.
 const MAX_INLINE_PARSE_BYTES: usize = 256 * 1024;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-const GZIP_SUFFIX: &str = ".gz.metadata.json";
 
-/// One valid metadata file and its location.
+/// A [`Revision`] that is parsed in full, for the jobs that read its snapshots.
 #[derive(Debug)]
 pub struct Metadata {
-    location: String,
-    text: Box<RawValue>,
+    revision: Revision,
     /// Everything in the file, including what the `iceberg` crate would drop.
     document: Value,
     /// The `iceberg` crate's view, in which version 1 appears as version 2.
     table: TableMetadata,
-    format_version: u8,
 }
 
 impl Metadata {
@@ -56,45 +57,15 @@ impl Metadata {
         check_size(location, files.size(key).await?)?;
         let content = files.read(key).await?;
         if content.len() <= MAX_INLINE_PARSE_BYTES && !content.starts_with(&GZIP_MAGIC) {
-            return Self::parse(location, &content);
+            return Self::parse(location, content);
         }
         let location = location.to_owned();
-        tokio::task::spawn_blocking(move || Self::parse(&location, &content)).await.map_err(Error::storage)?
+        tokio::task::spawn_blocking(move || Self::parse(&location, content)).await.map_err(Error::storage)?
     }
 
-    /// Stores the file at its [`location`](Self::location).
-    pub async fn write(&self, files: &dyn Files) -> Result<()> {
-        files.write(key_of(files, &self.location)?, self.content()?).await
-    }
-
-    /// The bytes to store: the JSON, gzipped if the location says so.
-    pub fn content(&self) -> Result<Bytes> {
-        let json = self.text.get().as_bytes();
-        if !self.location.ends_with(GZIP_SUFFIX) {
-            return Ok(Bytes::copy_from_slice(json));
-        }
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-        encoder.write_all(json).and_then(|()| encoder.finish()).map(Bytes::from).map_err(Error::storage)
-    }
-
-    /// Removes the file, as the writer of a commit does when it loses the race.
-    pub async fn discard(&self, files: &dyn Files) -> Result<()> {
-        files.remove(key_of(files, &self.location)?).await
-    }
-
-    /// Where the file is, or is to be written.
-    pub fn location(&self) -> &str {
-        &self.location
-    }
-
-    /// The file's JSON exactly as stored.
-    pub fn json(&self) -> &RawValue {
-        &self.text
-    }
-
-    /// Whether the default sort order has any field.
-    pub fn has_sort_order(&self) -> bool {
-        !self.table.default_sort_order().is_unsorted()
+    /// Keeps only what a load or a commit needs.
+    pub fn into_revision(self) -> Revision {
+        self.revision
     }
 
     pub(crate) fn iceberg(&self) -> &TableMetadata {
@@ -103,10 +74,6 @@ impl Metadata {
 
     pub(crate) fn document(&self) -> &Value {
         &self.document
-    }
-
-    pub(crate) fn format_version(&self) -> u8 {
-        self.format_version
     }
 
     /// The earlier metadata files that the log still names.
@@ -119,53 +86,36 @@ impl Metadata {
         lists.into_iter().flatten().filter_map(|entry| entry["statistics-path"].as_str())
     }
 
-    fn parse(location: &str, content: &[u8]) -> Result<Self> {
-        let text: Box<RawValue> = if content.starts_with(&GZIP_MAGIC) {
-            serde_json::from_slice(&gunzip(location, content)?)
-        } else {
-            serde_json::from_slice(content)
-        }
-        .map_err(|cause| Error::corrupt(location, cause))?;
-        let document = serde_json::from_str(text.get()).map_err(|cause| Error::corrupt(location, cause))?;
-        Self::assemble(location.to_owned(), text, document)
-    }
-
-    /// A file not yet written, named as version number `version` in the warehouse at `root`.
-    fn numbered(root: &str, version: u64, document: Value) -> Result<Self> {
-        let codec = document["properties"]["write.metadata.compression-codec"].as_str();
-        let gzip = codec.is_some_and(|codec| codec.eq_ignore_ascii_case("gzip"));
-        let suffix = if gzip { GZIP_SUFFIX } else { ".metadata.json" };
-        let location = format!("{root}/metadata/{version:05}-{}{suffix}", Uuid::new_v4());
-        Self::from_document(location, document).map_err(|error| match error.kind() {
-            ErrorKind::Corrupt => Error::invalid(format!("The request would leave invalid table metadata. {error}")),
-            _ => error,
-        })
+    pub(crate) fn parse(location: &str, content: Bytes) -> Result<Self> {
+        let json = if content.starts_with(&GZIP_MAGIC) { gunzip(location, &content)?.into() } else { content };
+        let document = serde_json::from_slice(&json).map_err(|cause| Error::corrupt(location, cause))?;
+        Self::assemble(location.to_owned(), json, document)
     }
 
     pub(crate) fn from_document(location: String, document: Value) -> Result<Self> {
-        let text = serde_json::value::to_raw_value(&document).map_err(Error::invalid)?;
-        check_size(&location, text.get().len() as u64)?;
-        Self::assemble(location, text, document)
+        let json = document.to_string();
+        check_size(&location, json.len() as u64)?;
+        Self::assemble(location, json.into(), document)
     }
 
-    fn assemble(location: String, text: Box<RawValue>, document: Value) -> Result<Self> {
+    fn assemble(location: String, json: Bytes, document: Value) -> Result<Self> {
         let version = document["format-version"].as_i64();
-        let version = version.ok_or_else(|| Error::corrupt(&location, "it has no format-version"))?;
-        let format_version = supported_version(version)?;
-        let table = serde_json::from_value(document::legible(&document)).map_err(|cause| {
-            // The crate tries each version's layout in turn, and cannot say what failed to fit.
-            let cause = cause.to_string();
-            let vague = cause.contains("untagged enum");
-            Error::corrupt(&location, if vague { "it is not Iceberg table metadata" } else { &cause })
-        })?;
-        Ok(Self { location, text, document, table, format_version })
+        let version = supported_version(version.ok_or_else(|| Error::corrupt(&location, "it has no format-version"))?)?;
+        let table = document::parse(document::legible(&document)).map_err(|cause| Error::corrupt(&location, cause))?;
+        let parts = Parts {
+            layout: Layout::of(&document, version)?,
+            properties: table.properties().clone().into_iter().collect(),
+            history: History::of(&document, &table),
+        };
+        Ok(Self { revision: Revision { location, json, parts }, document, table })
     }
+}
 
-    /// The counter that the next file's name begins with. Names without one start it afresh.
-    fn next_version(&self) -> u64 {
-        let name = self.location.rsplit('/').next().unwrap_or_default();
-        let counter = name.split_once('-').and_then(|(counter, _)| counter.parse::<u32>().ok());
-        counter.map_or(0, |counter| u64::from(counter) + 1)
+impl Deref for Metadata {
+    type Target = Revision;
+
+    fn deref(&self) -> &Revision {
+        &self.revision
     }
 }
 

@@ -97,12 +97,11 @@ pub(super) fn check_version_1_specs(document: &Value) -> Result<()> {
 }
 
 /// Refuses a schema under which the table's existing files could not be read.
-pub(super) fn check_evolution(table: &TableMetadata, next: &Schema) -> Result<()> {
+pub(super) fn check_evolution(table: &TableMetadata, next: &Schema, has_data: bool) -> Result<()> {
     // A field id means what it last meant, even if its column has since been dropped.
     let mut history: Vec<_> = table.schemas_iter().collect();
     history.sort_by_key(|schema| (schema.schema_id() == table.current_schema_id(), schema.schema_id()));
     let known: HashMap<_, _> = history.into_iter().flat_map(|schema| placed_fields(schema)).collect();
-    let has_data = table.current_snapshot().is_some();
 
     for (id, (parent, field)) in placed_fields(next) {
         let refuse = |why: String| {

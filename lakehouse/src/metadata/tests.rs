@@ -1,18 +1,37 @@
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use proptest::prelude::*;
+use serde_json::json;
+use uuid::Uuid;
+
 use super::*;
 use crate::tests::fixture::{column, schema};
-use serde_json::json;
 
 const ROOT: &str = "s3://warehouse";
 const NOW: i64 = 1_700_000_000_000;
 
+fn parsed(revision: Revision) -> Metadata {
+    Metadata::parse(revision.location(), revision.content().unwrap()).unwrap()
+}
+
+fn first_file(definition: Result<TableDefinition>) -> Metadata {
+    parsed(definition.unwrap().first_metadata(ROOT, NOW).unwrap())
+}
+
 fn table(version: u8) -> Metadata {
     let fields = [column(1, "id", "int"), column(2, "url", "string")];
     let request = json!({"schema": schema(&fields), "properties": {"format-version": version.to_string()}});
-    TableDefinition::from_rest(&request).unwrap().first_metadata(ROOT, NOW).unwrap()
+    first_file(TableDefinition::from_rest(&request))
+}
+
+fn revise(base: &Revision, updates: &Value) -> Result<Option<Revision>> {
+    base.commit(&Commit::from_rest(&json!({"requirements": [], "updates": updates}))?, ROOT, NOW + 1)
 }
 
 fn commit(base: &Metadata, updates: Value) -> Result<Option<Metadata>> {
-    base.commit(&Commit::from_rest(&json!({"requirements": [], "updates": updates}))?, ROOT, NOW + 1)
+    Ok(revise(base, &updates)?.map(parsed))
 }
 
 fn committed(base: &Metadata, updates: Value) -> Metadata {
@@ -45,7 +64,7 @@ fn the_first_file_is_renumbered_and_normalised() {
         "writeOrder": {"order-id": 9, "fields": [{"source-id": 7, "transform": "identity", "direction": "asc", "null-order": "nulls-last"}]},
         "properties": {"owner": "me"},
     });
-    let first = TableDefinition::from_s3tables(&iceberg).unwrap().first_metadata(ROOT, NOW).unwrap();
+    let first = first_file(TableDefinition::from_s3tables(&iceberg));
     assert!(first.location().starts_with("s3://warehouse/metadata/00000-") && first.has_sort_order());
     let expected = json!({
         "format-version": 2, "table-uuid": first.document["table-uuid"], "location": ROOT, "last-sequence-number": 0,
@@ -108,7 +127,7 @@ fn create_table_refuses_what_aws_refuses() {
 
     let empty =
         json!({"schema": {"fields": []}, "partitionSpec": {"fields": []}, "writeOrder": {"order-id": 3, "fields": []}});
-    let empty = TableDefinition::from_s3tables(&empty).unwrap().first_metadata(ROOT, NOW).unwrap().document;
+    let empty = first_file(TableDefinition::from_s3tables(&empty)).document;
     assert_eq!((&empty["last-partition-id"], &empty["default-sort-order-id"]), (&json!(999), &json!(0)));
 }
 
@@ -191,6 +210,11 @@ fn illegal_updates_are_refused() {
         json!({"action": "set-current-schema", "schema-id": 5}),
         json!({"action": "remove-snapshots", "snapshot-ids": [1]}),
         json!({"action": "add-snapshot", "snapshot": 5}),
+        json!({"action": "set-properties", "updates": {"uuid": "mine"}}),
+        json!({"action": "remove-properties", "removals": ["format-version"]}),
+        json!({"action": "set-snapshot-ref", "ref-name": "main", "type": "tag", "snapshot-id": 1}),
+        json!({"action": "set-snapshot-ref", "ref-name": "audit", "type": "branch", "snapshot-id": 2}),
+        append(1, None, 2, "main")[0].take(),
         json!({"action": "launch"}),
         json!("add-schema"),
     ] {
@@ -207,12 +231,76 @@ fn bad_files_are_told_apart() {
         encoder.write_all(content).unwrap();
         encoder.finish().unwrap()
     };
-    let kind = |content: &[u8]| Metadata::parse("file", content).unwrap_err().kind();
+    let kind = |content: &[u8]| Metadata::parse("file", Bytes::copy_from_slice(content)).unwrap_err().kind();
     let base = table(2);
-    assert_eq!(Metadata::parse("file", &gzip(base.json().get().as_bytes())).unwrap().document, base.document);
+    assert_eq!(Metadata::parse("file", gzip(base.json()).into()).unwrap().document, base.document);
     for corrupt in [&b""[..], b"[]", b"{\"format-version\": 2}", b"\x1f\x8bnot gzip"] {
         assert_eq!(kind(corrupt), ErrorKind::Corrupt);
     }
     assert_eq!(kind(b"{\"format-version\": 99}"), ErrorKind::Unsupported);
     assert_eq!(kind(&gzip(&vec![b' '; 1 << 20]).repeat(51)), ErrorKind::TooLarge);
+}
+
+#[test]
+fn a_snapshot_is_held_to_the_tables_clock_and_row_ids() {
+    let with = |member: &str, value: i64, id: i64| {
+        let mut updates = append(id, None, id, "main");
+        for (member, value) in [("first-row-id", 7), ("added-rows", 7), (member, value)] {
+            updates[0]["snapshot"][member] = value.into();
+        }
+        updates
+    };
+    let base = committed(&table(3), with("first-row-id", 0, 1));
+    assert_eq!(base.document["next-row-id"], 7);
+    assert_eq!(commit(&base, with("first-row-id", 6, 2)).unwrap_err().kind(), ErrorKind::Conflict);
+    assert_eq!(commit(&base, append(2, None, 2, "main")).unwrap_err().kind(), ErrorKind::Invalid);
+    assert_eq!(commit(&base, with("timestamp-ms", NOW - 60_000, 2)).unwrap_err().kind(), ErrorKind::Invalid);
+    assert_eq!(committed(&base, with("timestamp-ms", NOW + 500, 2)).document["last-updated-ms"], NOW + 500);
+}
+
+#[test]
+fn the_metadata_log_keeps_the_newest_files() {
+    let set = |name: &str, value: &str| json!([{"action": "set-properties", "updates": {name: value}}]);
+    let first = committed(&table(2), set("write.metadata.previous-versions-max", "2"));
+    let second = committed(&first, set("turn", "2"));
+    let third = committed(&second, set("turn", "3"));
+    assert!(third.previous_locations().eq([first.location(), second.location()]));
+}
+
+/// Few ids and names, so that updates meet what earlier ones made.
+fn any_update() -> impl Strategy<Value = Value> {
+    let name = prop::sample::select(&["main", "audit", "a \"name\""][..]);
+    (0..11, 1..5_i64, 1..5_i64, name).prop_map(|(kind, id, other, name)| match kind {
+        0..3 => {
+            let mut add = append(id, (other < id).then_some(other), id, name)[0].take();
+            (add["snapshot"]["first-row-id"], add["snapshot"]["added-rows"]) = (id.into(), 1.into());
+            add
+        }
+        3 | 4 => append(id, None, id, name)[1].take(),
+        5 => json!({"action": "remove-snapshots", "snapshot-ids": [id]}),
+        6 => json!({"action": "remove-snapshot-ref", "ref-name": name}),
+        7 => json!({"action": "set-properties", "updates": {name: other.to_string()}}),
+        8 => json!({"action": "upgrade-format-version", "format-version": other}),
+        9 => json!({"action": "add-schema", "schema": schema(&[column(1, name, "long")])}),
+        _ => json!({"action": "set-partition-statistics", "partition-statistics": {
+            "snapshot-id": id, "statistics-path": name, "file-size-in-bytes": other,
+        }}),
+    })
+}
+
+proptest! {
+    #[test]
+    fn what_commits_carry_over_is_what_their_files_say(
+        version in 1..=3_u8,
+        commits in prop::collection::vec(prop::collection::vec(any_update(), 1..3), 0..12),
+    ) {
+        let mut base = table(version).into_revision();
+        for updates in commits {
+            if let Ok(Some(next)) = revise(&base, &updates.into()) {
+                let read = Metadata::parse(next.location(), next.content().unwrap()).unwrap();
+                prop_assert_eq!(&read.parts, &next.parts);
+                base = next;
+            }
+        }
+    }
 }

@@ -220,5 +220,5 @@ async fn replication_copies_only_what_is_new() {
     source.append(&[json!({"x": 4, "y": 4})]).await;
     assert_eq!(copied().await, 4);
     assert_eq!(read_points(&replica).await, [(1, 1), (2, 2), (3, 3), (4, 4)]);
-    assert!(!replica.metadata().await.json().get().contains("s3://source"));
+    assert!(!str::from_utf8(replica.metadata().await.json()).unwrap().contains("s3://source"));
 }

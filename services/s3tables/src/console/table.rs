@@ -48,7 +48,7 @@ impl S3Tables {
         if table.metadata_location().is_some() {
             match self.metadata_of(table).await {
                 Ok(metadata) => {
-                    let document: Value = serde_json::from_str(metadata.json().get()).map_err(Error::internal)?;
+                    let document: Value = serde_json::from_slice(metadata.json()).map_err(Error::internal)?;
                     described["metadata"] = describe_metadata(&document);
                 }
                 Err(error) => described["metadataError"] = error.hint().unwrap_or(error.message()).into(),

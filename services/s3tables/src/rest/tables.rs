@@ -1,6 +1,6 @@
 //! Tables, and commits by requirements and updates.
 
-use growler_lakehouse::{Commit, Metadata, TableDefinition};
+use growler_lakehouse::{Commit, Revision, TableDefinition};
 use growler_protocol::{Response, Result, wire};
 use http::StatusCode;
 use http::header::ETAG;
@@ -113,15 +113,20 @@ impl S3Tables {
     }
 }
 
-fn loaded(table: &Table, metadata: &Metadata) -> Response {
-    let config = json!({"tableBucketId": table.bucket_id, "namespaceId": table.namespace_id, "tableId": table.id});
-    metadata_reply(table, metadata, &format!(r#""config":{config},"#))
+fn loaded(table: &Table, metadata: &Revision) -> Response {
+    // These are UUIDs, with nothing to escape.
+    let Table { bucket_id, namespace_id, id, .. } = table;
+    let config =
+        format!(r#""config":{{"tableBucketId":"{bucket_id}","namespaceId":"{namespace_id}","tableId":"{id}"}},"#);
+    metadata_reply(table, metadata, &config)
 }
 
 /// The file goes out as it is stored, in one copy. `members` come before it, each with its comma.
-fn metadata_reply(table: &Table, metadata: &Metadata, members: &str) -> Response {
-    let location = Value::from(metadata.location()).to_string();
-    let body = ["{", members, r#""metadata":"#, metadata.json().get(), r#","metadata-location":"#, &location, "}"];
+fn metadata_reply(table: &Table, metadata: &Revision, members: &str) -> Response {
+    let mut location = String::with_capacity(metadata.location().len() + 2);
+    wire::json::string(&mut location, metadata.location());
+    let (members, location) = (members.as_bytes(), location.as_bytes());
+    let body = [b"{", members, br#""metadata":"#, metadata.json(), br#","metadata-location":"#, location, b"}"];
     let mut response = wire::response(StatusCode::OK, "application/json", body.concat());
     response.headers_mut().insert(ETAG, wire::header_value(table.version_token().to_owned()));
     response

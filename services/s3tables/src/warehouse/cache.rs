@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use growler_lakehouse::Metadata;
+use growler_lakehouse::Revision;
 use parking_lot::Mutex;
 
-/// Counted as JSON text. The parsed forms take about ten times as much.
+/// Counted as JSON text. The parsed forms take two to ten times as much.
 const BUDGET_BYTES: usize = 8 << 20;
 
 /// At most one file for each table. An entry is used only for the location and the content that it was parsed from, so
@@ -22,24 +22,24 @@ struct Entries {
 
 struct Entry {
     etag: String,
-    metadata: Arc<Metadata>,
+    metadata: Arc<Revision>,
 }
 
 impl Entry {
     fn bytes(&self) -> usize {
-        self.metadata.json().get().len()
+        self.metadata.json().len()
     }
 }
 
 impl MetadataCache {
-    pub(super) fn get(&self, table_id: &str, location: &str, etag: &str) -> Option<Arc<Metadata>> {
+    pub(super) fn get(&self, table_id: &str, location: &str, etag: &str) -> Option<Arc<Revision>> {
         let entries = self.0.lock();
         let entry = entries.by_table.get(table_id)?;
         (entry.etag == etag && entry.metadata.location() == location).then(|| entry.metadata.clone())
     }
 
     /// Keeps the newest entry even if it alone is over the budget: the largest files gain the most.
-    pub(super) fn put(&self, table_id: &str, etag: &str, metadata: Arc<Metadata>) {
+    pub(super) fn put(&self, table_id: &str, etag: &str, metadata: Arc<Revision>) {
         let entry = Entry { etag: etag.to_owned(), metadata };
         // Freeing a parsed file takes a while, so these outlive the lock.
         let mut evicted = Vec::new();

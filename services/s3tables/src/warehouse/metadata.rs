@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use growler_lakehouse::{Commit, Metadata, TableDefinition};
+use growler_lakehouse::{Commit, Metadata, Revision, TableDefinition};
 use growler_protocol::{Error, Result, Timestamp};
 use growler_s3::{Engine, StoredObject};
 use growler_storage::{Snapshot, Transaction};
@@ -20,7 +20,7 @@ const MOST_INLINE_BYTES: usize = 256 << 10;
 /// A table, and the metadata file that it points at.
 pub(crate) struct Version {
     pub(crate) table: Table,
-    pub(crate) metadata: Arc<Metadata>,
+    pub(crate) metadata: Arc<Revision>,
 }
 
 /// Commits to one table take turns, since all but one of those that overlap would have to start again.
@@ -38,7 +38,7 @@ impl CommitQueues {
 }
 
 impl S3Tables {
-    pub(crate) async fn metadata_of(&self, table: &Table) -> Result<Arc<Metadata>> {
+    pub(crate) async fn metadata_of(&self, table: &Table) -> Result<Arc<Revision>> {
         let location = table.metadata_location().ok_or_else(|| {
             invalid_location()
                 .with_hint("the table has no metadata yet: create it with a schema, or commit a first file")
@@ -53,7 +53,7 @@ impl S3Tables {
         let read = Metadata::read(&files, location).await;
         // A table that was dropped meanwhile took its files along, and is missing rather than damaged.
         Table::by_id(&self.store.read(), &table.id)?;
-        let metadata = Arc::new(read.map_err(from_lakehouse)?);
+        let metadata = Arc::new(read.map_err(from_lakehouse)?.into_revision());
         // A file that was overwritten meanwhile may have been read in either form.
         if let Some((before, _)) = before.zip(file()).filter(|(before, after)| before.etag() == after.etag()) {
             self.warehouses.cache.put(&table.id, before.etag(), metadata.clone());
@@ -100,7 +100,7 @@ impl S3Tables {
     /// Stores `metadata` in the transaction in which `point` stores a table that points at it.
     async fn publish(
         &self,
-        metadata: Metadata,
+        metadata: Revision,
         now: Timestamp,
         point: impl FnOnce(&mut Transaction) -> Result<Table>,
     ) -> Result<Version> {
@@ -123,8 +123,8 @@ fn current_file(state: &Snapshot, table: &Table) -> Option<StoredObject> {
     Engine::get(state, table.warehouse(), table.metadata_key()?)
 }
 
-async fn apply(commit: &Arc<Commit>, base: &Arc<Metadata>, root: &str, now: Timestamp) -> Result<Option<Metadata>> {
-    let is_small = base.json().get().len() <= MOST_INLINE_BYTES;
+async fn apply(commit: &Arc<Commit>, base: &Arc<Revision>, root: &str, now: Timestamp) -> Result<Option<Revision>> {
+    let is_small = base.json().len() <= MOST_INLINE_BYTES;
     let (commit, base, root) = (commit.clone(), base.clone(), root.to_owned());
     let work = move || base.commit(&commit, &root, now.millis()).map_err(from_lakehouse);
     if is_small { work() } else { tokio::task::spawn_blocking(work).await.map_err(Error::internal)? }
