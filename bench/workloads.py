@@ -58,12 +58,13 @@ def get_table(endpoint: Endpoint) -> Replay:
 
 
 def put_object(endpoint: Endpoint) -> Replay:
+    """Many keys, since moto fails some of the PUTs that race for one."""
     s3, body = endpoint.client("s3"), os.urandom(SMALL)
     s3.create_bucket(Bucket="puts")
-    request = endpoint.sign("s3", "PUT", "/puts/key", body)
-    endpoint.send_all([request])
-    check(s3.get_object(Bucket="puts", Key="key")["Body"].read() == body, "the PUT was not stored")
-    return Replay([request])
+    requests = [endpoint.sign("s3", "PUT", f"/puts/key-{number}", body) for number in range(64)]
+    endpoint.send_all(requests)
+    check(s3.get_object(Bucket="puts", Key="key-0")["Body"].read() == body, "the PUT was not stored")
+    return Replay(requests)
 
 
 def get_object(size: int) -> Callable[[Endpoint], Replay]:
