@@ -15,7 +15,8 @@ pub struct Arn<'a> {
 impl<'a> Arn<'a> {
     /// The region and account may be empty; the other parts may not.
     pub fn parse(text: &'a str) -> Option<Self> {
-        let mut parts = text.strip_prefix("arn:")?.splitn(5, ':');
+        // An array, since the search for a lone character has a set-up that costs more than these short parts do.
+        let mut parts = text.strip_prefix("arn:")?.splitn(5, [':']);
         let arn = Self {
             partition: parts.next()?,
             service: parts.next()?,
@@ -34,7 +35,8 @@ impl<'a> Arn<'a> {
 
 impl fmt::Display for Arn<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "arn:{}:{}:{}:{}:{}", self.partition, self.service, self.region, self.account, self.resource)
+        let Self { partition, service, region, account, resource } = *self;
+        out.write_str(&["arn", partition, service, region, account, resource].join(":"))
     }
 }
 

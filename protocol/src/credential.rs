@@ -60,7 +60,7 @@ impl Credential {
             _ => return Err("the algorithm must be AWS4-HMAC-SHA256"),
         };
         // From the right, since a made-up access key may hold a slash.
-        let mut parts = scope.rsplitn(if scheme == Scheme::V4 { 5 } else { 4 }, '/');
+        let mut parts = scope.rsplitn(if scheme == Scheme::V4 { 5 } else { 4 }, ['/']);
         let mut next = |valid: fn(&str) -> bool| parts.next().filter(|part| valid(part)).ok_or(SCOPE_FORM);
         next(|terminator| terminator == "aws4_request")?;
         let service = next(is_name)?.to_owned();

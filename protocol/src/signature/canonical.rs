@@ -2,6 +2,9 @@
 //!
 //! It is built here because aws-sigv4's own refuses valid requests, such as those signed with `Date`.
 
+use std::borrow::Cow;
+use std::iter::{once, once_with};
+
 use http::request::Parts;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
@@ -11,16 +14,13 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b
 const RESERVED_IN_PATH: &AsciiSet = &RESERVED.remove(b'/');
 
 /// The forms in which the path may have been signed, the usual one first.
-pub(super) fn paths(path: &str, service: &str) -> Vec<String> {
-    let encode = |path: &[u8]| percent_encode(path, RESERVED_IN_PATH).to_string();
-    let mut paths = if service == "s3" {
-        // S3 signs the path as sent, but a client may escape less in the URL than it did for the signature.
-        vec![path.to_owned(), encode(&percent_decode_str(path).collect::<Vec<_>>())]
-    } else {
-        vec![encode(without_dot_segments(path).as_bytes()), encode(path.as_bytes())]
-    };
-    paths.dedup();
-    paths
+pub(super) fn paths<'a>(path: &'a str, service: &str) -> impl Iterator<Item = Cow<'a, str>> + use<'a> {
+    let is_s3 = service == "s3";
+    let encode = |path: &[u8]| Cow::Owned(percent_encode(path, RESERVED_IN_PATH).collect());
+    let usual = if is_s3 { path.into() } else { encode(without_dot_segments(path).as_bytes()) };
+    // S3 signs the path as sent, but a client may escape less in the URL than it did for the signature.
+    let other = move || encode(&if is_s3 { percent_decode_str(path).into() } else { Cow::from(path.as_bytes()) });
+    once(usual.clone()).chain(once_with(other).filter(move |other| *other != usual))
 }
 
 fn without_dot_segments(path: &str) -> String {
@@ -37,30 +37,50 @@ fn without_dot_segments(path: &str) -> String {
 }
 
 pub(super) fn request(parts: &Parts, claim: &Claim, path: &str, payload_hash: &str) -> Vec<u8> {
-    let mut text = format!("{}\n{path}\n{}\n", parts.method, query(parts)).into_bytes();
-    for name in claim.signed_headers.split(';') {
-        text.extend([name.as_bytes(), b":", &header(parts, name), b"\n"].concat());
+    let mut text = Vec::with_capacity(1024);
+    push(&mut text, [parts.method.as_str(), "\n", path, "\n"]);
+    push_query(&mut text, parts);
+    text.push(b'\n');
+    for name in claim.signed_headers.split([';']) {
+        push(&mut text, [name, ":"]);
+        push_header(&mut text, parts, name);
+        text.push(b'\n');
     }
-    text.extend(["\n", &claim.signed_headers, "\n", payload_hash].concat().as_bytes());
+    push(&mut text, ["\n", &claim.signed_headers, "\n", payload_hash]);
     text
 }
 
-fn query(parts: &Parts) -> String {
-    let encode = |text: &str| percent_encode(text.as_bytes(), RESERVED).to_string();
-    let signed = claim::parameters(parts).filter(|(name, _)| name != "X-Amz-Signature");
-    let mut pairs: Vec<_> = signed.map(|(name, value)| [encode(&name), encode(&value)]).collect();
+fn push<'a>(text: &mut Vec<u8>, pieces: impl IntoIterator<Item = &'a str>) {
+    for piece in pieces {
+        text.extend_from_slice(piece.as_bytes());
+    }
+}
+
+fn push_query(text: &mut Vec<u8>, parts: &Parts) {
+    let mut pairs = claim::parameters(parts);
+    pairs.retain(|(name, _)| name != "X-Amz-Signature");
+    for part in pairs.iter_mut().flat_map(|(name, value)| [name, value]) {
+        let mut encoded = String::with_capacity(2 * part.len());
+        encoded.extend(percent_encode(part.as_bytes(), RESERVED));
+        *part = encoded;
+    }
     pairs.sort_unstable();
-    pairs.iter().map(|pair| pair.join("=")).collect::<Vec<_>>().join("&")
+    for (place, (name, value)) in pairs.iter().enumerate() {
+        push(text, [if place == 0 { "" } else { "&" }, name, "=", value]);
+    }
 }
 
 /// A header's values, joined by commas, with each run of spaces made one.
-fn header(parts: &Parts, name: &str) -> Vec<u8> {
+fn push_header(text: &mut Vec<u8>, parts: &Parts, name: &str) {
     if name == "host" {
-        return claim::host(parts).into();
+        return push(text, [claim::host(parts)]);
     }
-    let tidy = |value: &http::HeaderValue| {
+    for (place, value) in parts.headers.get_all(name).iter().enumerate() {
+        text.extend((place > 0).then_some(b','));
         let words = value.as_bytes().split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-        words.collect::<Vec<_>>().join(&b' ')
-    };
-    parts.headers.get_all(name).iter().map(tidy).collect::<Vec<_>>().join(&b',')
+        for (place, word) in words.enumerate() {
+            text.extend((place > 0).then_some(b' '));
+            text.extend_from_slice(word);
+        }
+    }
 }

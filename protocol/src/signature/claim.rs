@@ -1,14 +1,15 @@
 //! What a request says about its signature, before any of it is believed.
 
-use chrono::{DateTime, NaiveDateTime, TimeDelta, Utc};
-use http::header::{AUTHORIZATION, DATE};
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
+use http::header::{AUTHORIZATION, AsHeaderName, DATE, HOST};
 use http::request::Parts;
 
 use super::key::{SigningKey, sha256};
 use super::{AuthError, canonical};
+use crate::Timestamp;
+use crate::wire::form;
 
 pub(super) const ALGORITHM: &str = "AWS4-HMAC-SHA256";
-pub(super) const TIMESTAMP: &str = "%Y%m%dT%H%M%SZ";
 pub(super) const PAYLOAD_HASH: &str = "x-amz-content-sha256";
 const MAX_SKEW: TimeDelta = TimeDelta::minutes(15);
 const MAX_EXPIRY_SECONDS: i64 = 7 * 24 * 60 * 60;
@@ -26,12 +27,12 @@ pub(super) struct Credential {
 impl Credential {
     /// Reads a credential that must be dated the day of `time`.
     pub(super) fn parse(text: &str, time: DateTime<Utc>) -> Result<Self, &'static str> {
-        let ["aws4_request", service, region, date, access_key] = text.rsplitn(5, '/').collect::<Vec<_>>()[..] else {
+        let ["aws4_request", service, region, date, access_key] = text.rsplitn(5, ['/']).collect::<Vec<_>>()[..] else {
             return Err(
                 "the Credential is mal-formed; expecting \"<YOUR-AKID>/YYYYMMDD/REGION/SERVICE/aws4_request\".",
             );
         };
-        if date != time.format("%Y%m%d").to_string() {
+        if basic_format(time).get(..8) != Some(date) {
             return Err("Invalid credential date. Date is not the same as X-Amz-Date.");
         }
         let scope = text[access_key.len() + 1..].to_owned();
@@ -56,10 +57,11 @@ impl Claim {
     }
 
     fn from_header(parts: &Parts) -> Result<Self, AuthError> {
-        let fields = header(parts, AUTHORIZATION.as_str()).unwrap_or_default();
+        let fields = header(parts, AUTHORIZATION).unwrap_or_default();
         let malformed = |cause: &str| AuthError::MalformedHeader(cause.to_owned());
+        let fields: Vec<_> = fields.split(',').flat_map(|field| field.split(' ')).collect();
         let field = |name: &str| {
-            let value = fields.split([',', ' ']).find_map(|field| field.strip_prefix(name)?.strip_prefix('='));
+            let value = fields.iter().find_map(|field| field.strip_prefix(name)?.strip_prefix('='));
             value.ok_or_else(|| malformed(&format!("Authorization header requires '{name}' parameter.")))
         };
         let (credential, signed_headers, signature) =
@@ -128,7 +130,7 @@ impl Claim {
     pub(super) fn unsigned_header<'a>(&self, parts: &'a Parts) -> Option<&'a str> {
         let sent = parts.headers.keys().map(http::HeaderName::as_str);
         let mut needed = sent.filter(|name| name.starts_with("x-amz-") && *name != PAYLOAD_HASH).chain(["host"]);
-        needed.find(|name| !self.signed_headers.split(';').any(|signed| signed == *name))
+        needed.find(|name| !self.signed_headers.split([';']).any(|signed| signed == *name))
     }
 }
 
@@ -147,30 +149,39 @@ pub(super) fn check_skew(signed: DateTime<Utc>, now: DateTime<Utc>) -> Result<()
 
 /// When the request was signed, by `x-amz-date` or else `Date`.
 pub(super) fn header_time(parts: &Parts) -> Result<DateTime<Utc>, AuthError> {
-    let text = header(parts, "x-amz-date").or_else(|| header(parts, DATE.as_str())).ok_or(AuthError::NoDate)?;
+    let text = header(parts, "x-amz-date").or_else(|| header(parts, DATE)).ok_or(AuthError::NoDate)?;
     let http_date = || DateTime::parse_from_rfc2822(text).ok().map(|time| time.to_utc());
     timestamp(text).or_else(http_date).ok_or(AuthError::NoDate)
 }
 
 pub(super) fn timestamp(text: &str) -> Option<DateTime<Utc>> {
-    // The length rules out the signed years of any size that chrono would accept.
-    let time = NaiveDateTime::parse_from_str(text, TIMESTAMP).ok().filter(|_| text.len() == 16)?;
-    Some(time.and_utc())
+    let (date, time) = text.strip_suffix('Z').filter(|rest| rest.len() == 15)?.split_at_checked(8)?;
+    let number =
+        |digits: &str| digits.bytes().try_fold(0, |sum, digit| Some(sum * 10 + char::from(digit).to_digit(10)?));
+    let (date, time) = (number(date)?, number(time.strip_prefix('T')?)?);
+    let date = NaiveDate::from_ymd_opt((date / 10_000).cast_signed(), date / 100 % 100, date % 100)?;
+    Some(date.and_hms_opt(time / 10_000, time / 100 % 100, time % 100)?.and_utc())
 }
 
-pub(super) fn header<'a>(parts: &'a Parts, name: &str) -> Option<&'a str> {
+/// `20261014T004319Z`
+pub(super) fn basic_format(time: DateTime<Utc>) -> String {
+    let text = Timestamp::from(time).iso8601();
+    [&text[..4], &text[5..7], &text[8..13], &text[14..16], &text[17..19], "Z"].concat()
+}
+
+pub(super) fn header(parts: &Parts, name: impl AsHeaderName) -> Option<&str> {
     parts.headers.get(name)?.to_str().ok()
 }
 
-pub(super) fn parameters(parts: &Parts) -> form_urlencoded::Parse<'_> {
-    form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes())
+pub(super) fn parameters(parts: &Parts) -> Vec<(String, String)> {
+    form::pairs(parts.uri.query().unwrap_or_default().as_bytes())
 }
 
 pub(super) fn parameter(parts: &Parts, name: &str) -> Option<String> {
-    parameters(parts).find(|(found, _)| found == name).map(|(_, value)| value.into_owned())
+    parameters(parts).into_iter().find(|(found, _)| found == name).map(|(_, value)| value)
 }
 
 /// The host as the client named it. HTTP/2 has no header for it.
 pub(super) fn host(parts: &Parts) -> &str {
-    header(parts, "host").or_else(|| parts.uri.authority().map(http::uri::Authority::as_str)).unwrap_or_default()
+    header(parts, HOST).or_else(|| parts.uri.authority().map(http::uri::Authority::as_str)).unwrap_or_default()
 }

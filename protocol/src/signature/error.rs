@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
-use super::claim::TIMESTAMP;
+use super::claim::basic_format;
 use crate::{Error, Protocol};
 
 const MISMATCH: &str = "The request signature we calculated does not match the signature you provided.";
@@ -94,7 +94,7 @@ impl AuthError {
             Self::Skewed { signed, now } => {
                 let message = "The difference between the request time and the current time is too large.";
                 Error::new(403, "RequestTimeTooSkewed", message)
-                    .with_field("RequestTime", signed.format(TIMESTAMP).to_string())
+                    .with_field("RequestTime", basic_format(*signed))
                     .with_field("ServerTime", now.format("%FT%TZ").to_string())
             }
             Self::NotYetValid => denied("Request is not valid yet"),
@@ -122,7 +122,7 @@ impl AuthError {
             )),
             Self::Skewed { signed, now } => {
                 let (state, side) = if signed < now { ("expired", "earlier") } else { ("not yet current", "later") };
-                let (signed, now) = (signed.format(TIMESTAMP), now.format(TIMESTAMP));
+                let (signed, now) = (basic_format(*signed), basic_format(*now));
                 invalid(format!("Signature {state}: {signed} is more than 15 min. {side} than {now}"))
             }
             Self::NotYetValid => invalid("Signature not yet current".into()),

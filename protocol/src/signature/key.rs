@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use super::claim::{ALGORITHM, Credential, TIMESTAMP};
+use super::claim::{ALGORITHM, Credential, basic_format};
 
 const MAX_CACHED_KEYS: usize = 1024;
 
@@ -34,7 +34,7 @@ impl SigningKey {
             cache.clear();
         }
         let key = cache.entry((secret.to_owned(), credential.scope.clone())).or_insert_with(derive).clone();
-        Self { key, time_and_scope: format!("{}\n{}", time.format(TIMESTAMP), credential.scope) }
+        Self { key, time_and_scope: [&basic_format(time), "\n", &credential.scope].concat() }
     }
 
     pub(super) fn signed(&self, text: &str, signature: &str) -> bool {
@@ -42,7 +42,7 @@ impl SigningKey {
     }
 
     pub(super) fn string_to_sign(&self, kind: &str, hashes: &str) -> String {
-        format!("{ALGORITHM}{kind}\n{}\n{hashes}", self.time_and_scope)
+        [ALGORITHM, kind, "\n", &self.time_and_scope, "\n", hashes].concat()
     }
 }
 
@@ -52,5 +52,11 @@ pub(super) fn same(expected: &str, given: &str) -> bool {
 }
 
 pub(super) fn sha256(content: &[u8]) -> String {
-    hex::encode(Sha256::digest(content))
+    in_hex(Sha256::new_with_prefix(content))
+}
+
+pub(super) fn in_hex(hash: Sha256) -> String {
+    let mut digits = vec![0; 64];
+    hex::encode_to_slice(hash.finalize(), &mut digits).expect("two digits for each byte");
+    String::from_utf8(digits).expect("hex digits are ASCII")
 }

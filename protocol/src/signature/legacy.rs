@@ -74,7 +74,7 @@ fn hosted_bucket(parts: &Parts) -> Option<String> {
 /// The `x-amz-` headers, which a presigned URL may carry in its query.
 fn amz_headers(parts: &Parts) -> String {
     let mut found: BTreeMap<_, _> =
-        claim::parameters(parts).map(|(name, value)| (name.to_ascii_lowercase(), value.into_owned())).collect();
+        claim::parameters(parts).into_iter().map(|(name, value)| (name.to_ascii_lowercase(), value)).collect();
     for name in parts.headers.keys() {
         let values = parts.headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
         found.insert(name.to_string(), values.collect::<Vec<_>>().join(","));
@@ -85,8 +85,8 @@ fn amz_headers(parts: &Parts) -> String {
 
 fn subresources(parts: &Parts) -> String {
     let is_signed = |name: &str| name.starts_with("response-") || SUBRESOURCES.split(' ').any(|known| known == name);
-    let found: BTreeMap<_, _> = claim::parameters(parts).filter(|(name, _)| is_signed(name)).collect();
+    let found: BTreeMap<_, _> = claim::parameters(parts).into_iter().filter(|(name, _)| is_signed(name)).collect();
     let pairs =
-        found.iter().map(|(name, value)| if value.is_empty() { name.to_string() } else { format!("{name}={value}") });
+        found.iter().map(|(name, value)| if value.is_empty() { name.clone() } else { format!("{name}={value}") });
     if found.is_empty() { String::new() } else { format!("?{}", pairs.collect::<Vec<_>>().join("&")) }
 }

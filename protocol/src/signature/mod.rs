@@ -157,7 +157,8 @@ async fn verify(call: &Call, credential: &Credential, secret: &str, body: Body) 
     };
     claim.verify(call.head(), declared, secret).map_err(worded)?;
     if payload::is_hash(declared) {
-        payload::checked(body, declared, worded(AuthError::PayloadMismatch))
+        let protocol = call.protocol();
+        payload::checked(body, declared, move || AuthError::PayloadMismatch.worded(protocol))
     } else {
         Ok(body)
     }

@@ -4,11 +4,12 @@ use futures_util::stream;
 use sha2::{Digest, Sha256};
 
 use super::claim::{Claim, PAYLOAD_HASH};
-use super::key::{SigningKey, sha256};
+use super::key::{SigningKey, in_hex, sha256};
 use super::{AuthError, signer};
 use crate::{Body, Call, Error, Result, Scheme};
 
 pub(super) const UNSIGNED: &str = "UNSIGNED-PAYLOAD";
+const HASH_OF_NOTHING: &str = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
 const SIGNED_CHUNKS: &str = "STREAMING-AWS4-HMAC-SHA256-PAYLOAD";
 
 pub(super) fn is_hash(declared: &str) -> bool {
@@ -21,10 +22,10 @@ pub(super) fn is_placeholder(declared: &str) -> bool {
 }
 
 /// A body that ends in `mismatch` unless its SHA-256 is `declared`.
-pub(super) fn checked(body: Body, declared: &str, mismatch: Error) -> Result<Body> {
+pub(super) fn checked(body: Body, declared: &str, mismatch: impl FnOnce() -> Error + Send + 'static) -> Result<Body> {
     let (declared, length) = (declared.to_ascii_lowercase(), body.remaining());
     if length == Some(0) {
-        return if declared == sha256(b"") { Ok(body) } else { Err(mismatch) };
+        return if declared == HASH_OF_NOTHING { Ok(body) } else { Err(mismatch()) };
     }
     let start = (body, Sha256::new(), declared, mismatch);
     let pieces = stream::try_unfold(start, |(mut body, mut hash, declared, mismatch)| async move {
@@ -32,8 +33,8 @@ pub(super) fn checked(body: Body, declared: &str, mismatch: Error) -> Result<Bod
         hash.update(piece.as_deref().unwrap_or_default());
         // The last piece is held back, since a reader that knows the length may never ask for the end.
         let is_last = piece.is_none() || body.remaining() == Some(0);
-        if is_last && hex::encode(hash.clone().finalize()) != declared {
-            return Err(mismatch);
+        if is_last && in_hex(hash.clone()) != declared {
+            return Err(mismatch());
         }
         Ok(piece.map(|piece| (piece, (body, hash, declared, mismatch))))
     });
@@ -75,8 +76,8 @@ impl ChunkVerifier {
 
     /// Ends the current chunk. The empty one that closes the body counts too.
     pub fn end_chunk(&mut self, signature: &str) -> Result<()> {
-        let content = hex::encode(std::mem::take(&mut self.chunk).finalize());
-        self.advance("-PAYLOAD", &format!("{}\n{content}", sha256(b"")), signature)
+        let content = in_hex(std::mem::take(&mut self.chunk));
+        self.advance("-PAYLOAD", &format!("{HASH_OF_NOTHING}\n{content}"), signature)
     }
 
     /// Checks `x-amz-trailer-signature` against the other trailers, whose names are in lower case.

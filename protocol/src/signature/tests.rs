@@ -94,9 +94,10 @@ fn version_2_signs_a_hosted_bucket_as_part_of_the_path() {
 
 #[test]
 fn services_other_than_s3_encode_the_path_as_sent_once_more() {
-    assert_eq!(canonical::paths("/v1/arn:aws:bucket%2Fa", "s3tables"), ["/v1/arn%3Aaws%3Abucket%252Fa"]);
-    assert_eq!(canonical::paths("/a//./b/../c/", "s3tables")[0], "/a/c/");
-    assert_eq!(canonical::paths("/a//b%20c", "s3"), ["/a//b%20c"]);
+    let paths = |path, service| canonical::paths(path, service).collect::<Vec<_>>();
+    assert_eq!(paths("/v1/arn:aws:bucket%2Fa", "s3tables"), ["/v1/arn%3Aaws%3Abucket%252Fa"]);
+    assert_eq!(paths("/a//./b/../c/", "s3tables")[0], "/a/c/");
+    assert_eq!(paths("/a//b%20c", "s3"), ["/a//b%20c"]);
 }
 
 proptest! {
