@@ -115,10 +115,12 @@ fn preflight_reply(method: &HeaderValue, asked: &HeaderMap) -> Response {
 
 /// Asks `service` what a browser would have asked it, had `call` needed a preflight.
 async fn passes_preflight(service: &dyn Service, call: &Call, origin: &str) -> bool {
+    // S3 goes by this header on any request. No page can send it, since browsers keep it for their own preflights.
+    let method = call.header("access-control-request-method").unwrap_or(call.method().as_str());
     let request = Request::options(&call.head().uri)
         .header(header::HOST, authority(call))
         .header(header::ORIGIN, origin)
-        .header(header::ACCESS_CONTROL_REQUEST_METHOD, call.method().as_str());
+        .header(header::ACCESS_CONTROL_REQUEST_METHOD, method);
     let Ok((head, ())) = request.body(()).map(Request::into_parts) else { return false };
     let preflight = Call::new(call.world().clone(), head, call.peer());
     preflight.trace().protocol = call.protocol();

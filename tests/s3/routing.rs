@@ -82,4 +82,7 @@ fn browsers_are_answered_from_the_buckets_cors_rules() {
     }
     let put = lake.request("PUT", "file").header("origin", "https://a.app.test").send().ok();
     assert_eq!(header(&put, "access-control-expose-headers"), "ETag");
+    let delete = lake.request("DELETE", "file").header("origin", "https://a.app.test");
+    let as_put = delete.header("access-control-request-method", "PUT").send().ok();
+    assert_eq!(header(&as_put, "access-control-allow-methods"), "PUT");
 }
