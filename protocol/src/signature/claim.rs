@@ -138,7 +138,8 @@ fn lifetime(seconds: &str) -> Result<TimeDelta, &'static str> {
     match seconds.parse() {
         Ok(seconds @ 0..=MAX_EXPIRY_SECONDS) => Ok(TimeDelta::seconds(seconds)),
         Ok(..0) => Err("X-Amz-Expires must be non-negative"),
-        Ok(_) => Err("X-Amz-Expires must be less than a week (in seconds) that is 604800"),
+        Ok(_) => Err("X-Amz-Expires must be less than a week (in seconds); that is, the given X-Amz-Expires must be \
+                       less than 604800 seconds"),
         Err(_) => Err("X-Amz-Expires should be a number"),
     }
 }
