@@ -92,3 +92,20 @@ fn compliance_yields_only_to_time() {
     lake.server.advance_clock(DAY);
     assert_eq!(lake.delete(&version).outcome(), "204");
 }
+
+#[test]
+fn a_bucket_without_object_lock_refuses_a_bypass() {
+    let lake = Lake::new();
+    lake.put("file", "rows");
+    let batch = "<Delete><Object><Key>file</Key></Object></Delete>";
+    for value in ["true", "false"] {
+        let many = lake.request("POST", "?delete").header("content-md5", &content_md5(batch)).body(batch);
+        for request in [lake.request("DELETE", "file"), many] {
+            assert_eq!(
+                request.header("x-amz-bypass-governance-retention", value).send().outcome(),
+                "400 InvalidArgument"
+            );
+        }
+    }
+    assert_eq!(lake.keys(), ["file"]);
+}

@@ -13,6 +13,7 @@ use crate::service::S3;
 use crate::versions::Versions;
 
 const DELETE: ObjectAction = ObjectAction("s3:DeleteObject", "s3:DeleteObjectVersion");
+const BYPASS: &str = "x-amz-bypass-governance-retention";
 const MOST_IN_BATCH: usize = 1000;
 
 /// A deletion that the caller may make.
@@ -44,6 +45,7 @@ impl S3 {
             size: input.if_match_size,
         };
         let deletion = Deletion::allowed(self.access(call, &bucket), &target, input.bypass_governance_retention)?;
+        check_bypass_applies(&bucket, input.bypass_governance_retention)?;
         let deleted = self.store.write(|transaction| deletion.apply(call, transaction, &bucket)).await?;
         if let Some(event) = deleted.event {
             self.announce(call, &bucket, || event).await;
@@ -65,6 +67,7 @@ impl S3 {
         require_schema((1..=MOST_IN_BATCH).contains(&targets.len()))?;
         let access = self.access(call, &bucket);
         access.check_owner()?;
+        check_bypass_applies(&bucket, input.bypass_governance_retention)?;
         let allowed: Vec<_> =
             targets.iter().map(|target| Deletion::allowed(access, target, input.bypass_governance_retention)).collect();
         let apply_all = |transaction: &mut Transaction| -> Result<Vec<_>> {
@@ -100,6 +103,15 @@ impl S3 {
         let deleted = Some(deleted).filter(|_| input.delete.quiet != Some(true));
         Ok(api::DeleteObjectsOutput { deleted, errors: Some(errors), ..Default::default() })
     }
+}
+
+/// Without Object Lock, AWS refuses the header even when it says `false`.
+fn check_bypass_applies(bucket: &Bucket, bypass: Option<bool>) -> Result<()> {
+    if bypass.is_some() && bucket.lock.is_none() {
+        let message = format!("{BYPASS} is only applicable to Object Lock enabled buckets.");
+        return Err(Code::InvalidArgument.because(message).with_field("ArgumentName", BYPASS));
+    }
+    Ok(())
 }
 
 impl<'a> Deletion<'a> {
