@@ -26,6 +26,7 @@ fn a_refused_completion_leaves_the_upload_open() {
     let lake = Lake::new();
     let upload = lake.start_upload("file", &[]);
     let (first, second) = (lake.put_part(&upload, 1, "small"), lake.put_part(&upload, 2, "tail"));
+    assert_eq!(lake.request("POST", &upload).send().outcome(), "400 InvalidRequest");
     assert_eq!(lake.complete(&upload, &[]).outcome(), "400 MalformedXML");
     assert_eq!(lake.complete(&upload, &[&first, &second]).outcome(), "400 EntityTooSmall");
     assert_eq!(lake.complete(&upload, &[&second, &first]).outcome(), "400 InvalidPartOrder");

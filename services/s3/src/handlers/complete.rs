@@ -30,8 +30,10 @@ impl S3 {
         let upload = self.upload_to_write(call, &bucket, &input.key, &input.upload_id)?;
         self.access(call, &bucket).writing(&input.key).check_etag_condition(input.if_match.as_deref())?;
         let conditions = WriteConditions::new(input.if_match.as_deref(), input.if_none_match.as_deref())?;
+        let has_document = input.multipart_upload.is_some();
         let mut listed = input.multipart_upload.take().and_then(|upload| upload.parts).unwrap_or_default();
         let Some(upload) = upload else { return self.completed_before(call, &bucket, &input, &listed) };
+        require(has_document, Code::InvalidRequest, "You must specify at least one part")?;
         require_schema(
             !listed.is_empty() && listed.iter().all(|part| part.part_number.is_some() && part.etag.is_some()),
         )?;
