@@ -143,6 +143,18 @@ fn acls_grant_only_while_they_are_on() {
 }
 
 #[test]
+fn handing_an_object_to_the_buckets_owner_needs_no_acl_permission() {
+    let lake = enforced("true");
+    lake.put("?policy", document(with(allow(json!("s3:PutObject"), OBJECTS), json!({"Principal": {"AWS": OTHER}}))));
+    let (other, owner) = (lake.s3.in_account(OTHER), format!("id={}", lake.get("?acl").xml("ID")));
+    let put = |name, value| other.request("PUT", "/lake/file").header(name, value).send().outcome();
+    assert_eq!([put("x-amz-acl", "bucket-owner-full-control"), put("x-amz-grant-full-control", &owner)], ["200"; 2]);
+    assert_eq!(lake.get("file").outcome(), "200");
+    let stranger = format!("id={}", "a".repeat(64));
+    assert_eq!([put("x-amz-acl", "public-read"), put("x-amz-grant-full-control", &stranger)], [DENIED; 2]);
+}
+
+#[test]
 fn an_object_under_a_customer_managed_key_needs_that_keys_permissions_too() {
     let lake = enforced("false");
     let created = lake.s3.for_service("kms").json("TrentService.CreateKey", &json!({})).ok().json();

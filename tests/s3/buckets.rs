@@ -17,8 +17,11 @@ fn names_are_global_and_listings_are_not() {
     assert_eq!(lake.s3.request("GET", "/").send().xml_all("Name"), ["lake"]);
     assert_eq!(other.request("GET", "/").send().xml_all("Name"), ["pond"]);
     assert_eq!(lake.s3.request("PUT", "/Not_Valid").send().outcome(), "400 InvalidBucketName");
-    let expecting = lake.request("GET", "").header("x-amz-expected-bucket-owner", OTHER);
-    assert_eq!(expecting.send().outcome(), "403 AccessDenied");
+    let expecting = |owner| lake.request("GET", "").header("x-amz-expected-bucket-owner", owner).send().outcome();
+    assert_eq!(
+        ["000000000000", OTHER, "0000"].map(expecting),
+        ["200", "403 AccessDenied", "400 InvalidBucketOwnerAWSAccountID"]
+    );
 }
 
 #[test]
@@ -89,6 +92,8 @@ fn a_new_bucket_has_todays_defaults_unless_s3_is_lenient() {
     assert_eq!(lenient.get("?publicAccessBlock").outcome(), "404 NoSuchPublicAccessBlockConfiguration");
     assert_eq!(public(&lenient), "200");
     assert_eq!(lenient.get("file?acl").xml_all("Permission"), ["FULL_CONTROL", "READ"]);
+    let by_address = lenient.request("PUT", "?acl").header("x-amz-grant-read", "emailAddress=a@example.invalid");
+    assert_eq!(by_address.send().outcome(), "405 MethodNotAllowed");
     assert_eq!(lenient.send("PUT", "?policy", policy).outcome(), "204");
     assert_eq!(lenient.get("?policyStatus").xml("IsPublic"), "true");
 }

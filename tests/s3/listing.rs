@@ -70,3 +70,18 @@ fn deleting_each_page_of_versions_as_it_comes_misses_none() {
     assert_eq!(seen, made);
     assert_eq!(lake.delete("").outcome(), "204");
 }
+
+#[test]
+fn only_an_uploads_initiator_has_a_display_name() {
+    let lake = Lake::new();
+    lake.put("file", "rows");
+    let owned = ["", "?list-type=2&fetch-owner=true", "?versions", "?acl", "file?acl"].map(|rest| lake.get(rest));
+    for reply in owned.into_iter().chain([lake.s3.request("GET", "/").send()]) {
+        assert_eq!((reply.xml("ID").len(), reply.xml_all("DisplayName").len()), (64, 0), "{}", reply.text());
+    }
+    let upload = lake.start_upload("file", &[]);
+    for reply in [lake.get(&upload), lake.get("?uploads")] {
+        assert_eq!(reply.xml_all("DisplayName"), ["000000000000"]);
+        assert!(reply.xml("Initiator").contains("<DisplayName>"));
+    }
+}

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use growler_policy::{Grant, Policy, Requester};
-use growler_protocol::{Call, Facts, Scheme, Timestamp};
+use growler_protocol::{Call, Facts, Scheme, Timestamp, is_account_id};
 use growler_storage::Snapshot;
 use http::HeaderMap;
 use serde_json::Value;
@@ -124,11 +124,14 @@ impl<'a> Access<'a> {
 
     /// Fails if the caller expects another account to own the bucket.
     pub fn check_owner(self) -> Result<()> {
-        if self.call.amz_header(self.owner_header).is_some_and(|expected| expected != self.bucket.owner) {
-            return Err(Error::from(Code::AccessDenied)
-                .with_hint(format!("the bucket's owner is not the one in {}", self.owner_header)));
+        match self.call.amz_header(self.owner_header).filter(|expected| *expected != self.bucket.owner) {
+            None => Ok(()),
+            Some(expected) if is_account_id(&expected) => Err(Error::from(Code::AccessDenied)
+                .with_hint(format!("the bucket's owner is not the one in {}", self.owner_header))),
+            Some(expected) => Err(Code::InvalidBucketOwnerAWSAccountID.because(format!(
+                "The value of the expected bucket owner parameter must be an AWS Account ID... [{expected}]"
+            ))),
         }
-        Ok(())
     }
 
     pub fn check(self, action: &str) -> Result<()> {

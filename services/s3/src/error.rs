@@ -38,6 +38,7 @@ codes! {
     InvalidBucketAclWithBlockPublicAccessError 400 "Bucket cannot have public ACLs set with BlockPublicAccess enabled",
     InvalidBucketAclWithObjectOwnership 400 "Bucket cannot have ACLs set with ObjectOwnership's BucketOwnerEnforced setting",
     InvalidBucketName 400 "The specified bucket is not valid.",
+    InvalidBucketOwnerAWSAccountID 400 "The value of the expected bucket owner parameter must be an AWS Account ID",
     InvalidBucketState 409 "The request is not valid with the current state of the bucket.",
     InvalidDigest 400 "The Content-MD5 you specified was invalid.",
     InvalidEncryptionAlgorithmError 400 "The Encryption request you specified is not valid. Supported value: AES256.",
@@ -87,7 +88,6 @@ codes! {
     ReplicationConfigurationNotFoundError 404 "The replication configuration was not found",
     TooManyConfigurations 400 "You are attempting to create a new configuration but have already reached the 1,000-configuration limit.",
     UnexpectedContent 400 "This request does not support content",
-    UnresolvableGrantByEmailAddress 400 "The e-mail address you provided does not match any account on record.",
 }
 
 impl Code {

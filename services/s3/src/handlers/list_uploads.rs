@@ -102,6 +102,5 @@ impl S3 {
 }
 
 fn initiator(upload: &Upload) -> api::Initiator {
-    let api::Owner { id, display_name } = acl::owner(&upload.initiator);
-    api::Initiator { id, display_name }
+    api::Initiator { id: acl::owner(&upload.initiator).id, display_name: Some(upload.initiator.clone()) }
 }

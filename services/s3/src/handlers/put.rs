@@ -11,7 +11,7 @@ use crate::body::{self, Claims, Payload};
 use crate::error::{Code, Result, require};
 use crate::events::Event;
 use crate::headers::{self, Headers};
-use crate::records::{Acl, Attributes, Bucket, Data, Object, Ownership, Tags};
+use crate::records::{Attributes, Bucket, Data, Object, Ownership, Tags};
 use crate::rules::conditions::WriteConditions;
 use crate::rules::{acl, lifecycle, lock, metadata, names, tags};
 use crate::service::S3;
@@ -82,7 +82,7 @@ impl S3 {
         };
         let actions = [
             ("s3:PutObject", true),
-            ("s3:PutObjectAcl", acl != Acl::Private && bucket.acls_are_on()),
+            ("s3:PutObjectAcl", acl::needs_permission(bucket, &acl, owner)),
             ("s3:PutObjectTagging", !tags.is_empty()),
             ("s3:PutObjectRetention", retention.is_some()),
             ("s3:PutObjectLegalHold", legal_hold.is_some()),

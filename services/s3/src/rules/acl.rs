@@ -74,6 +74,12 @@ pub fn check_allowed(call: &Call, bucket: &Bucket, acl: &Acl) -> Result<()> {
     Ok(())
 }
 
+/// Whether making an object with `acl` takes `s3:PutObjectAcl`. Giving the bucket's owner full control does not.
+pub fn needs_permission(bucket: &Bucket, acl: &Acl, owner: &str) -> bool {
+    let is_handover = |grant: &Grant| [owner, &bucket.owner].into_iter().any(|account| *grant == full_control(account));
+    bucket.acls_are_on() && !acl.stated().iter().all(is_handover)
+}
+
 /// A refusal by the public access block.
 pub fn blocked(call: &Call, bucket: &Bucket, cause: &str) -> Error {
     Code::AccessDenied.because(format!(
@@ -134,13 +140,16 @@ fn grantee(kind: &str, name: &str) -> Result<Grantee> {
             let group = GROUPS.into_iter().find(|(_, uri)| *uri == name);
             group.map(|(group, _)| group).ok_or_else(|| invalid_argument("Invalid group uri", "Group/URI", name))
         }
-        "emailaddress" => Err(Code::UnresolvableGrantByEmailAddress.about("EmailAddress", name)),
+        "emailaddress" => {
+            Err(Error::from(Code::MethodNotAllowed).with_hint("S3 no longer takes grants by e-mail address"))
+        }
         _ => Err(invalid_argument("Argument format not recognized", kind, name)),
     }
 }
 
+/// Since November 2025 AWS gives an owner or a grantee no display name.
 pub fn owner(account: &str) -> api::Owner {
-    api::Owner { id: Some(canonical_id(account)), display_name: Some(account.to_owned()) }
+    api::Owner { id: Some(canonical_id(account)), display_name: None }
 }
 
 /// The grants in effect, which with ACLs off are the owner's alone.
@@ -150,12 +159,9 @@ pub fn grants(bucket: &Bucket, acl: &Acl, owner: &str) -> Vec<api::Grant> {
     let shown = |Grant { grantee, permission }: &Grant| api::Grant {
         permission: PERMISSIONS.into_iter().find(|(known, ..)| known == permission).map(|(_, name, _)| name.to_owned()),
         grantee: Some(match grantee {
-            Grantee::CanonicalUser(id) => api::Grantee {
-                r#type: "CanonicalUser".to_owned(),
-                id: Some(id.clone()),
-                display_name: account_of(id).map(str::to_owned),
-                ..Default::default()
-            },
+            Grantee::CanonicalUser(id) => {
+                api::Grantee { r#type: "CanonicalUser".to_owned(), id: Some(id.clone()), ..Default::default() }
+            }
             group => api::Grantee {
                 r#type: "Group".to_owned(),
                 uri: GROUPS.into_iter().find(|(known, _)| known == group).map(|(_, uri)| uri.to_owned()),
