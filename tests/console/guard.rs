@@ -57,15 +57,24 @@ fn a_page_of_another_origin_reads_nothing_even_if_it_may_call_aws() {
 #[test]
 fn a_foreign_host_name_reads_nothing() {
     let server = Server::with(&[("FLOCI_HOSTNAME", "growler.internal")]);
-    for route in DATA_ROUTES.into_iter().chain(["/_floci/ui"]) {
+    let queue = server.client("sqs").query("CreateQueue", &[("QueueName", "jobs")]).xml("QueueUrl");
+    let messages = format!("/_aws/sqs/messages?QueueUrl={queue}");
+    for route in DATA_ROUTES.into_iter().chain(["/_floci/ui", "/_aws/sns", "/_aws/sqs/queues/", &messages]) {
         let under = |host| admin(&server).unsigned().request("GET", route).header("host", host).send().outcome();
         for foreign in
             ["rebound.example:4566", "localhost.rebound.example", "127.0.0.1.rebound.example", "evilgrowler.internal"]
         {
             assert_eq!(under(foreign), "403 AccessForbidden", "{foreign}{route}");
         }
-        for own in ["localhost:4566", "LOCALHOST", "[::1]:4566", "192.168.1.7:4566", "growler:4566", "growler.internal"]
-        {
+        for own in [
+            "localhost:4566",
+            "LOCALHOST",
+            "[::1]:4566",
+            "192.168.1.7:4566",
+            "growler:4566",
+            "growler.internal",
+            "host.docker.internal:4566",
+        ] {
             assert_eq!(under(own), "200", "{own}{route}");
         }
     }
