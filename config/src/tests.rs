@@ -1,7 +1,6 @@
 use std::io::Write;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use crate::common::{ALL, BIND_ADDRESS, DEFAULT_ACCOUNT_ID, DEFAULT_REGION, HOSTNAME, PORT, VALIDATE_SIGNATURES};
 use crate::{BindAddress, ConfigError, Settings, Sources};
@@ -79,8 +78,6 @@ fn aliases_lose_to_the_floci_name() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
     #[test]
     fn any_value_loads_or_is_named(index in 0..ALL.len(), value in "[ -~é\r]{0,12}") {
         let name = crate::setting::variable(&ALL[index].path);

@@ -165,7 +165,9 @@ fn compare(test: Test, found: &str, operand: &Operand, context: &dyn Context) ->
         (Operand::Arn(pattern), _) => pattern.matches(found, context),
         (Operand::Text(pattern), Test::Like) => pattern.matches(found, context),
         (Operand::Text(pattern), _) => {
-            pattern.expand(context).and_then(|wanted| compare_values(test, found, &wanted)).unwrap_or(false)
+            // Equal values can differ in length, by their case or by how a number or date is written, but not by more.
+            let longest = 3 * found.len() + 256;
+            pattern.expand(context, longest).and_then(|wanted| compare_values(test, found, &wanted)).unwrap_or(false)
         }
     }
 }

@@ -8,10 +8,16 @@ use serde_json::{Map, Value};
 
 use crate::PolicyError;
 
+/// Far above any service's own limit, some of which apply only once white space is removed.
+const MOST_BYTES: usize = 256 << 10;
+
 /// Reads one JSON object. `serde_json` refuses nesting beyond 128 levels.
 pub(crate) fn object(text: &str) -> Result<Map<String, Value>, PolicyError> {
     if text.starts_with('\u{feff}') {
         return Err(PolicyError::Json("it starts with a byte-order mark".into()));
+    }
+    if text.len() > MOST_BYTES {
+        return Err(PolicyError::Json(format!("it is longer than {MOST_BYTES} bytes")));
     }
     let unreadable = |error: serde_json::Error| PolicyError::Json(error.to_string());
     serde_json::from_str::<UniqueKeys>(text).map_err(unreadable)?;

@@ -77,7 +77,7 @@ impl Pattern {
     fn from_parts(parts: Vec<Part>) -> Self {
         let mut pattern = Self { parts, fixed: None };
         if pattern.variables().next().is_none() {
-            pattern.fixed = pattern.compile(&|_: &str| Vec::new());
+            pattern.fixed = pattern.compile(&|_: &str| Vec::new(), usize::MAX);
         }
         pattern
     }
@@ -89,28 +89,39 @@ impl Pattern {
         })
     }
 
-    /// The text with its variables filled in.
-    pub(crate) fn expand(&self, context: &dyn Context) -> Option<String> {
-        self.parts.iter().map(|part| part.value(context)).collect()
+    /// The text with its variables filled in, unless they come to more than `most` bytes.
+    pub(crate) fn expand(&self, context: &dyn Context, most: usize) -> Option<String> {
+        self.values(context, most).collect()
     }
 
     pub(crate) fn matches(&self, text: &str, context: &dyn Context) -> bool {
         match &self.fixed {
             Some(glob) => glob.matches(text),
-            None => self.compile(context).is_some_and(|glob| glob.matches(text)),
+            None => self.compile(context, text.len()).is_some_and(|glob| glob.matches(text)),
         }
     }
 
-    fn compile(&self, context: &dyn Context) -> Option<Glob> {
+    fn compile(&self, context: &dyn Context, most: usize) -> Option<Glob> {
         let mut glob = Glob::new("");
-        for part in &self.parts {
+        for (part, value) in self.parts.iter().zip(self.values(context, most)) {
             match part {
                 Part::Text(text) => glob.push_pattern(text),
                 // A star in a tag or a user name must not widen the policy.
-                _ => glob.push_literal(&part.value(context)?),
+                _ => glob.push_literal(&value?),
             }
         }
         Some(glob)
+    }
+
+    /// Each part's value. Variables get `room` bytes in all, or one long value named often would fill the memory.
+    fn values(&self, context: &dyn Context, mut room: usize) -> impl Iterator<Item = Option<Cow<'_, str>>> {
+        self.parts.iter().map(move |part| {
+            let value = part.value(context)?;
+            if matches!(part, Part::Variable { .. }) {
+                room = room.checked_sub(value.len())?;
+            }
+            Some(value)
+        })
     }
 }
 

@@ -103,13 +103,10 @@ fn is_name(text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
         #[test]
         fn a_scope_is_read_back(key in "[A-Za-z0-9/+]{1,24}", region in "[a-z0-9-]{1,12}", gap in ", ?") {
             let header = format!("{SIGV4} Credential={key}/20260101/{region}/sts/aws4_request{gap}Signature=0");

@@ -20,6 +20,8 @@ pub mod paging;
 mod serve;
 mod service;
 pub mod signature;
+#[cfg(test)]
+mod tests;
 mod time;
 pub mod wire;
 mod world;

@@ -62,13 +62,10 @@ fn checksum(listing: &[u8], cursor: &[u8]) -> [u8; 32] {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
         #[test]
         fn a_token_opens_only_whole_and_in_its_own_listing(cursor: Vec<u8>, cut: prop::sample::Index) {
             let token = seal(b"tables", &cursor);

@@ -161,13 +161,10 @@ impl Sub<Duration> for Timestamp {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
         #[test]
         fn both_forms_agree_with_chrono_and_are_read_back(millis in 0..LATEST * 1000) {
             let time = Timestamp::from_millis(millis);

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
+use growler_testkit::Damage;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde::{Deserialize, Serialize};
 
 use crate::disk::{Change, Disk, Generations};
@@ -182,7 +182,7 @@ async fn follow(steps: Vec<Step>) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig::with_cases(24))]
 
     #[test]
     fn a_store_agrees_with_a_map_across_restarts(steps in steps()) {
@@ -191,8 +191,6 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
     #[test]
     fn keys_sort_as_their_parts(left in ["[\0\u{1}\u{2}aé]{0,3}"; 2], right in ["[\0\u{1}\u{2}aé]{0,3}"; 2]) {
         let key = |parts: &[String; 2]| Key::of([&parts[0], &parts[1]]);
@@ -271,25 +269,20 @@ async fn endless_overwrites_do_not_grow_the_folder() {
     assert!(size < 16 << 20, "{size} bytes hold 270 kB, written 200 times");
 }
 
-/// A place in some bytes, and whether to cut them there or to flip a bit.
-fn harm() -> impl Strategy<Value = (prop::sample::Index, bool)> {
-    any::<(prop::sample::Index, bool)>()
-}
-
-fn harmed(mut bytes: Vec<u8>, (place, cut): (prop::sample::Index, bool)) -> Vec<u8> {
-    let used = bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1);
-    match place.index(used.max(1)) {
-        place if cut => bytes.truncate(place),
-        place => bytes[place] ^= 4,
-    }
-    bytes
+/// Most of a tar file or of sled's is padding, so the damage begins at some byte that is not.
+/// With no damage, the bytes end there.
+fn harmed(bytes: &[u8], place: prop::sample::Index, damage: Option<&Damage>) -> Vec<u8> {
+    let used: Vec<usize> = (0..bytes.len()).filter(|at| bytes[*at] != 0).collect();
+    let (before, rest) = bytes.split_at(*place.get(&used));
+    let (hit, after) = rest.split_at(rest.len().min(16));
+    damage.map_or_else(|| before.to_vec(), |damage| [before, &damage.to_bytes(hit), after].concat())
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig::with_cases(48))]
 
     #[test]
-    fn a_harmed_archive_loads_whole_or_changes_nothing(harm in harm()) {
+    fn a_harmed_archive_loads_whole_or_changes_nothing(place: prop::sample::Index, damage: Option<Damage>) {
         tokio::runtime::Runtime::new().unwrap().block_on(async {
             let scratch = tempfile::tempdir().unwrap();
             let (source, store) = open(scratch.path(), Mode::Memory);
@@ -299,13 +292,13 @@ proptest! {
             let (target, store) = open(scratch.path(), Mode::Hybrid);
             put(&store, "mine", vec![1]).await.unwrap();
             let (target, before) = (Arc::new(target), contents(&store).await);
-            let loaded = load(&target, harmed(bytes, harm)).await.is_ok();
+            let loaded = load(&target, harmed(&bytes, place, damage.as_ref())).await.is_ok();
             assert_eq!((contents(&store).await, blob_files(scratch.path())), if loaded { (wanted, 1) } else { (before, 0) });
         });
     }
 
     #[test]
-    fn a_harmed_folder_opens_whole_or_is_left_as_it_is(harm in harm(), which: prop::sample::Index) {
+    fn a_harmed_folder_opens_whole_or_is_left_as_it_is(which: prop::sample::Index, place: prop::sample::Index, damage: Option<Damage>) {
         tokio::runtime::Runtime::new().unwrap().block_on(async {
             let scratch = tempfile::tempdir().unwrap();
             let (storage, store) = open(scratch.path(), Mode::Persistent);
@@ -313,7 +306,7 @@ proptest! {
             drop((storage, store));
             let records = Vec::from_iter(files(&scratch.path().join("records")));
             let (path, bytes) = which.get(&records).clone();
-            std::fs::write(path, harmed(bytes, harm)).unwrap();
+            std::fs::write(path, harmed(&bytes, place, damage.as_ref())).unwrap();
 
             let before = files(scratch.path());
             match Storage::open(scratch.path(), plans(Mode::Persistent)) {

@@ -1,24 +1,34 @@
-//! A limit on the size of files stands in for a full disk, since it needs no privileges.
+//! A limit on the size of files stands in for a full disk, since it needs no privileges. `real_disk` has the real one.
+
+use std::path::Path;
 
 use growler_testkit::{Reply, Server, command};
 use rustix::process::Resource;
 
 fn with_an_object(mode: &str) -> Server {
-    let server = Server::with(&[("FLOCI_STORAGE_MODE", mode), ("FLOCI_STORAGE_SERVICES_S3_FLUSH_INTERVAL_MS", "10")]);
+    with_an_object_in(Path::new("data"), mode)
+}
+
+pub fn with_an_object_in(data: &Path, mode: &str) -> Server {
+    let server = Server::with(&[
+        ("FLOCI_STORAGE_MODE", mode),
+        ("FLOCI_STORAGE_PERSISTENT_PATH", data.to_str().unwrap()),
+        ("FLOCI_STORAGE_SERVICES_S3_FLUSH_INTERVAL_MS", "10"),
+    ]);
     server.client("s3").request("PUT", "/bucket").send().ok();
     put(&server, vec![1; 2000]).ok();
     server
 }
 
-fn put(server: &Server, content: Vec<u8>) -> Reply {
+pub fn put(server: &Server, content: Vec<u8>) -> Reply {
     server.client("s3").request("PUT", "/bucket/key").body(content).send()
 }
 
-fn get(server: &Server) -> Vec<u8> {
+pub fn get(server: &Server) -> Vec<u8> {
     server.client("s3").request("GET", "/bucket/key").send().ok().body
 }
 
-fn health(server: &Server) -> Reply {
+pub fn health(server: &Server) -> Reply {
     server.client("").unsigned().request("GET", "/_floci/health").send()
 }
 

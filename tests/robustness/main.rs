@@ -3,6 +3,11 @@
 mod archives;
 mod counters;
 mod crashes;
+mod damaged_requests;
 #[cfg(target_os = "linux")]
 mod disk_faults;
+mod lake;
 mod limits;
+#[cfg(target_os = "linux")]
+mod real_disk;
+mod wildcards;

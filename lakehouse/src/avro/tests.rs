@@ -2,7 +2,6 @@ use apache_avro::types::Value as Avro;
 use apache_avro::{Codec, DeflateSettings, ZstandardSettings};
 use bytes::Bytes;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
@@ -37,7 +36,7 @@ fn row((number, words): (i64, Option<Vec<String>>)) -> (Avro, Record) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig::with_cases(32))]
 
     #[test]
     fn agrees_with_the_apache_avro_crate(rows in prop::collection::vec((any::<i64>(), prop::option::of(prop::collection::vec(".{0,8}", 0..3))), 1..8)) {

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use proptest::prelude::*;
 use proptest::strategy::Strategy as Generator;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::fixture::{Fixture, column, schema};
@@ -181,7 +180,7 @@ async fn play(version: u8, history: Vec<Step>) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(7), failure_persistence: None, max_shrink_iters: 200, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 48, max_shrink_iters: 200, ..ProptestConfig::default() })]
 
     #[test]
     fn jobs_never_change_the_rows(version in 2..=3_u8, history in prop::collection::vec(steps(), 8..24)) {

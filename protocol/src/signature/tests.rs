@@ -2,7 +2,6 @@
 
 use http::request::Parts;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use super::claim::Claim;
 use super::key::sha256;
@@ -101,8 +100,6 @@ fn services_other_than_s3_encode_the_path_as_sent_once_more() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
     #[test]
     fn a_damaged_authorization_is_never_accepted(at in 28..180_usize, noise in "[a-z0-9/;=]{1,4}") {
         let mut parts = signed("/test.txt", "bytes=0-9", "f0e8bdb87c964420e857bd35b5d6ed310bd44f0170aba48dd91039c6036bdb41");

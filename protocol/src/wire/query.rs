@@ -86,13 +86,10 @@ pub(crate) fn encode(
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
         #[test]
         fn items_follow_their_numbers_in_any_order_of_arrival(order in Just((0..24).collect::<Vec<_>>()).prop_shuffle()) {
             let parameter = |n: &usize| (format!("Tags.member.{}.{}", n / 2 + 1, ["Key", "Value"][n % 2]), n.to_string());

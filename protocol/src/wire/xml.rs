@@ -181,7 +181,6 @@ fn items(out: &mut String, flat_name: Option<&str>, shape: &Shape, view: View<'_
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -194,8 +193,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
         #[test]
         fn text_survives_a_round_trip(text in "[ -~\r\n\té𝄞]{0,24}") {
             let mut out = String::new();

@@ -37,9 +37,3 @@ pub use body::verify_checksum;
 pub use directory::{BucketSummary, Directory};
 pub use engine::{Engine, ObjectWriter, StagedObject, StoredObject};
 pub use service::DESCRIPTOR;
-
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { rng_seed: RngSeed::Fixed(1), ..Config::default() }
-}

@@ -76,8 +76,6 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn pages_show_each_key_and_common_prefix_once(
             keys in prop::collection::btree_set("[ab/\\x00\\x01é]{1,5}", 0..30),

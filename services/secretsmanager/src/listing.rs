@@ -99,13 +99,10 @@ fn entry(secret: &Secret) -> SecretListEntry {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::mirrored;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
         #[test]
         fn mirroring_reverses_the_order(one in "[!az/]{0,4}", other in "[!az/]{0,4}") {
             prop_assert_eq!(mirrored(&one).cmp(&mirrored(&other)), other.cmp(&one));

@@ -174,7 +174,7 @@ impl Retries {
 }
 
 fn read<T: DeserializeOwned>(text: &str) -> Result<T> {
-    serde_json::from_str(text)
+    growler_json::parse(text)
         .map_err(|cause| error::invalid(format_args!("DeliveryPolicy: failed to parse JSON. {cause}")))
 }
 

@@ -97,7 +97,7 @@ impl Notice {
 }
 
 fn variants(message: &str) -> Result<Map<String, Value>> {
-    let variants: Map<String, Value> = serde_json::from_str(message)
+    let variants: Map<String, Value> = growler_json::parse(message)
         .map_err(|_| error::invalid("Message Structure - JSON message body failed to parse"))?;
     let has_default = variants.get("default").is_some_and(Value::is_string);
     has_default

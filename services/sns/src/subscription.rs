@@ -211,7 +211,7 @@ impl Options {
 
     fn set(&mut self, name: &str, value: &str) -> Result<()> {
         let refuse = |rule: &str| -> Error { error::invalid(format_args!("{name}: Invalid value [{value}]. {rule}")) };
-        let is_blank = value.is_empty() || serde_json::from_str::<Value>(value).is_ok_and(|policy| policy == json!({}));
+        let is_blank = value.is_empty() || growler_json::parse(value).is_ok_and(|policy: Value| policy == json!({}));
         let policy = Some(value.to_owned()).filter(|_| !is_blank);
         match name {
             "RawMessageDelivery" => {
@@ -242,7 +242,7 @@ impl Options {
 }
 
 fn dead_letter_arn(redrive_policy: &str) -> Result<String> {
-    let policy: Value = serde_json::from_str(redrive_policy)
+    let policy: Value = growler_json::parse(redrive_policy)
         .map_err(|cause| error::invalid(format_args!("RedrivePolicy: failed to parse JSON. {cause}")))?;
     let arn = policy["deadLetterTargetArn"].as_str().filter(|arn| queue_arn(arn).is_some());
     arn.map(str::to_owned).ok_or_else(|| error::invalid("RedrivePolicy: deadLetterTargetArn is an invalid arn"))

@@ -77,7 +77,7 @@ impl Topic {
 fn archive_policy(text: &str) -> Result<Option<String>> {
     let refuse = || error::invalid("ArchivePolicy: MessageRetentionPeriod must be from 1 to 365 days");
     let policy: Map<String, Value> =
-        if text.is_empty() { Map::new() } else { serde_json::from_str(text).map_err(|_| refuse())? };
+        if text.is_empty() { Map::new() } else { growler_json::parse(text).map_err(|_| refuse())? };
     if policy.is_empty() {
         return Ok(None);
     }

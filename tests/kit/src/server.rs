@@ -103,6 +103,19 @@ impl Server {
         rustix::process::prlimit(Some(Pid::from_child(&self.process)), resource, limit).unwrap();
     }
 
+    /// Of resident memory, over the process's life. Only Linux keeps that figure; elsewhere this says so instead.
+    #[track_caller]
+    pub fn assert_peak_memory_under(&self, most_mib: u64) {
+        if !cfg!(target_os = "linux") {
+            return eprintln!("the server's peak memory is not checked on this system");
+        }
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()).unwrap();
+        let peak_mib = peak.parse::<u64>().unwrap() >> 10;
+        println!("the server's peak was {peak_mib} MiB");
+        assert!(peak_mib < most_mib, "the server took {peak_mib} MiB");
+    }
+
     pub fn interrupt(&self) {
         kill_process(Pid::from_child(&self.process), Signal::INT).unwrap();
     }

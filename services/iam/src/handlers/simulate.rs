@@ -18,6 +18,8 @@ use crate::{Iam, api};
 
 /// Actions times resources, in one request.
 const MAX_CASES: usize = 10_000;
+/// Of all context values together. Each is tried against each pattern.
+const MAX_CONTEXT_BYTES: usize = 32 << 10;
 
 fn given(name: String, text: &str, kind: growler_policy::Kind) -> Result<Named> {
     let policy =
@@ -134,7 +136,7 @@ fn statement_view(cited: Citation<'_>) -> api::Statement {
     }
 }
 
-fn simulate(
+async fn simulate(
     call: &Call,
     mut permissions: Permissions,
     input: api::SimulateCustomPolicyRequest,
@@ -167,6 +169,10 @@ fn simulate(
         keys: input.context_entries.into_iter().flatten().filter_map(entry).collect(),
     };
 
+    let values = simulation.keys.iter().flat_map(|(_, values)| values);
+    if values.map(|value| value.len() + 1).sum::<usize>() > MAX_CONTEXT_BYTES {
+        return Err(invalid_input(format!("A simulation is limited to {MAX_CONTEXT_BYTES} bytes of context values.")));
+    }
     let resources = input.resource_arns.filter(|arns| !arns.is_empty()).unwrap_or_else(|| vec!["*".to_owned()]);
     if input.action_names.len() * resources.len() > MAX_CASES {
         return Err(invalid_input(format!("A simulation is limited to {MAX_CASES} pairs of action and resource.")));
@@ -174,10 +180,14 @@ fn simulate(
     let cases = input.action_names.iter().flat_map(|action| resources.iter().map(move |resource| (action, resource)));
     let page = Pager::new(input.marker.as_deref(), input.max_items)
         .sorted(call, (0_u32..).map(u32::to_be_bytes).zip(cases))?;
+    let mut results = Vec::new();
+    for (action, resource) in page.items {
+        results.push(simulation.result(action, resource));
+        // A page of cases against large policies takes long, and must not hold up other requests.
+        tokio::task::yield_now().await;
+    }
     Ok(api::SimulatePolicyResponse {
-        evaluation_results: Some(
-            page.items.iter().map(|(action, resource)| simulation.result(action, resource)).collect(),
-        ),
+        evaluation_results: Some(results),
         is_truncated: Some(page.next.is_some()),
         marker: page.next,
     })
@@ -193,7 +203,7 @@ impl Iam {
         if input.resource_policy.is_some() && input.caller_arn.is_none() {
             return Err(invalid_input("CallerArn must be specified with a ResourcePolicy."));
         }
-        simulate(call, Permissions::default(), input)
+        simulate(call, Permissions::default(), input).await
     }
 
     pub(crate) async fn simulate_principal_policy(
@@ -219,7 +229,7 @@ impl Iam {
             marker: input.marker,
             ..Default::default()
         };
-        simulate(call, permissions, rest)
+        simulate(call, permissions, rest).await
     }
 
     pub(crate) async fn get_context_keys_for_custom_policy(

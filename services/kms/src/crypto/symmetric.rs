@@ -89,7 +89,6 @@ pub(crate) fn verify_mac(hash: Hash, key: &[u8], message: &[u8], tag: &[u8]) -> 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -101,7 +100,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig::with_cases(64))]
 
         #[test]
         fn a_ciphertext_opens_only_whole_and_unchanged(plaintext: Vec<u8>, at: prop::sample::Index, flip in 1..=255u8) {

@@ -278,8 +278,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn joined_crcs_equal_the_crc_of_the_whole(parts: [Vec<u8>; 3]) {
             for algorithm in [Algorithm::Crc32, Algorithm::Crc32c, Algorithm::Crc64nvme] {

@@ -107,6 +107,7 @@ fn malformed(cause: &str) -> Error {
 
 #[cfg(test)]
 mod tests {
+    use growler_testkit::Damage;
     use proptest::prelude::*;
 
     use super::*;
@@ -137,8 +138,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn the_cuts_of_the_network_change_nothing(data: Vec<u8>, size in 1..40_usize, step in 1..50_usize) {
             let mut body = Vec::new();
@@ -148,6 +147,14 @@ mod tests {
             body.extend(b"0;chunk-signature=ab\r\nX-Sum: 1=\n\r\n\r\n");
             let chunks = data.len().div_ceil(size) + 1;
             prop_assert_eq!(decode(&body, step).ok(), Some((data, chunks, vec![("x-sum".into(), "1=".into())])));
+        }
+
+        #[test]
+        fn damaged_framing_is_judged_alike_however_it_is_cut(damage: Damage, step in 1..20_usize) {
+            let body = damage.to_bytes(b"3;chunk-signature=ab\r\nabc\r\na\r\n0123456789\r\n0\r\nx-sum:1=\r\n\r\n");
+            let whole = decode(&body, usize::MAX).map_err(|error| error.message().to_owned());
+            prop_assert!(whole.iter().all(|(data, ..)| data.len() < body.len()));
+            prop_assert_eq!(decode(&body, step).map_err(|error| error.message().to_owned()), whole);
         }
     }
 }

@@ -83,8 +83,6 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn a_range_of_joined_slices_reads_as_that_of_plain_bytes(
             parts in prop::collection::vec((any::<Vec<u8>>(), 0..20_usize), 0..6),

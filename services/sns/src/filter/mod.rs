@@ -93,13 +93,12 @@ impl Clause {
     fn holds(&self, object: &Value) -> bool {
         self.0.iter().all(|part| match part {
             Part::Field(name, tests) => {
-                let mut values = items(&object[name]);
+                let mut values = field(object, name);
                 values.retain(|value| !value.is_object());
-                let values = if object.get(name).is_some() { &values[..] } else { &[] };
-                tests.iter().any(|test| test.passes(values))
+                tests.iter().any(|test| test.passes(&values))
             }
             // All of a nested clause must hold within one item of an array.
-            Part::Nested(name, clause) => match items(&object[name]).as_slice() {
+            Part::Nested(name, clause) => match field(object, name).as_slice() {
                 [] => clause.holds(&Value::Null),
                 objects => objects.iter().any(|object| clause.holds(object)),
             },
@@ -141,6 +140,12 @@ fn alternatives<'a>(name: &str, items: &'a [Value]) -> Option<Vec<&'a Map<String
     let is_clause = |fields: &&Map<String, Value>| !fields.keys().any(|key| operator::NAMES.contains(&key.as_str()));
     let clauses = items.iter().map(|item| item.as_object().filter(is_clause));
     (name == "$or" && items.len() > 1).then(|| clauses.collect()).flatten()
+}
+
+/// The items of a field, or none. A look-up by hash would read a long name once for each of many small objects.
+fn field<'a>(object: &'a Value, name: &str) -> Vec<&'a Value> {
+    let found = object.as_object().and_then(|fields| fields.iter().find(|(key, _)| *key == name));
+    found.map(|(_, value)| items(value)).unwrap_or_default()
 }
 
 /// The value itself, or what its arrays hold at any depth.

@@ -1,6 +1,6 @@
 //! The tests that a filter policy can make of one field.
 
-use std::cmp::Ordering;
+use std::collections::HashSet;
 use std::net::IpAddr;
 use std::ops::{Bound, RangeBounds};
 
@@ -12,7 +12,6 @@ pub(super) const NAMES: [&str; 8] =
 const LARGEST_NUMBER: f64 = 1e9;
 
 pub(super) enum Test {
-    Equals(Value),
     /// In lower case.
     EqualsIgnoringCase(String),
     Prefix(String),
@@ -21,7 +20,9 @@ pub(super) enum Test {
     Wildcard(Vec<String>),
     Cidr(IpNet),
     Within(Bound<f64>, Bound<f64>),
-    AnythingBut(Vec<Test>),
+    /// A set, since the length of an `anything-but` list does not count towards a policy's complexity.
+    OneOf(HashSet<Value>),
+    AnythingBut(Box<Test>),
     Exists(bool),
 }
 
@@ -33,7 +34,7 @@ impl Test {
                 Some((name, operand)) if fields.len() == 1 => Self::operator(name, operand),
                 _ => Err("Only one key allowed in match expression".to_owned()),
             },
-            scalar => Ok(Self::Equals(scalar.clone())),
+            scalar => Ok(Self::OneOf([comparable(scalar)].into())),
         }
     }
 
@@ -46,7 +47,7 @@ impl Test {
             "wildcard" => Self::Wildcard(wildcard(text()?)?),
             "cidr" => Self::Cidr(cidr(text()?)?),
             "numeric" => numeric(operand.as_array().ok_or("Value of numeric must be an array.")?)?,
-            "anything-but" => Self::AnythingBut(excluded(operand)?),
+            "anything-but" => Self::AnythingBut(Box::new(excluded(operand)?)),
             "exists" => Self::Exists(operand.as_bool().ok_or("exists match pattern must be either true or false.")?),
             _ => return Err(format!("Unrecognized match type {name}")),
         })
@@ -62,10 +63,8 @@ impl Test {
 
     fn matches(&self, value: &Value) -> bool {
         match (self, value) {
-            (Self::Equals(Value::Number(wanted)), Value::Number(found)) => {
-                wanted.as_f64().partial_cmp(&found.as_f64()) == Some(Ordering::Equal)
-            }
-            (Self::Equals(wanted), _) => wanted == value,
+            (Self::OneOf(wanted), Value::Number(_)) => wanted.contains(&comparable(value)),
+            (Self::OneOf(wanted), _) => wanted.contains(value),
             (Self::EqualsIgnoringCase(wanted), Value::String(text)) => text.to_lowercase() == *wanted,
             (Self::Prefix(start), Value::String(text)) => text.starts_with(start),
             (Self::Suffix(end), Value::String(text)) => text.ends_with(end),
@@ -74,27 +73,32 @@ impl Test {
                 text.parse().is_ok_and(|address: IpAddr| network.contains(&address))
             }
             (Self::Within(low, high), _) => value.as_f64().is_some_and(|number| (*low, *high).contains(&number)),
-            (Self::AnythingBut(excluded), _) => !excluded.iter().any(|test| test.matches(value)),
+            (Self::AnythingBut(excluded), _) => !excluded.matches(value),
             _ => false,
         }
     }
 }
 
-fn excluded(operand: &Value) -> Result<Vec<Test>, String> {
+/// Makes 5 and 5.0 one value.
+fn comparable(scalar: &Value) -> Value {
+    scalar.as_f64().map_or_else(|| scalar.clone(), Value::from)
+}
+
+fn excluded(operand: &Value) -> Result<Test, String> {
     let plain = |value: &Value| match value {
-        Value::String(_) | Value::Number(_) => Ok(Test::Equals(value.clone())),
+        Value::String(_) | Value::Number(_) => Ok(comparable(value)),
         _ => Err("Inside anything but list, start|null|boolean is not supported.".to_owned()),
     };
     match operand {
         Value::Array(items) if items.is_empty() => Err("Empty arrays are not allowed".to_owned()),
-        Value::Array(items) => items.iter().map(plain).collect(),
+        Value::Array(items) => items.iter().map(plain).collect::<Result<_, _>>().map(Test::OneOf),
         Value::Object(fields) => {
             match fields.keys().find(|name| !["prefix", "suffix", "wildcard"].contains(&name.as_str())) {
                 Some(name) => Err(format!("Unsupported anything-but pattern: {name}")),
-                None => Ok(vec![Test::parse(operand)?]),
+                None => Test::parse(operand),
             }
         }
-        value => Ok(vec![plain(value)?]),
+        value => Ok(Test::OneOf([plain(value)?].into())),
     }
 }
 
@@ -163,7 +167,10 @@ fn wildcard(pattern: &str) -> Result<Vec<String>, String> {
 fn has_pieces(text: &str, pieces: &[String]) -> bool {
     let [first, middle @ .., last] = pieces else { return pieces == [text] };
     let inner = text.strip_prefix(first.as_str()).and_then(|rest| rest.strip_suffix(last.as_str()));
-    inner
-        .and_then(|inner| middle.iter().try_fold(inner, |rest, piece| Some(rest.split_once(piece.as_str())?.1)))
-        .is_some()
+    inner.and_then(|inner| middle.iter().try_fold(inner, |rest, piece| after(rest, piece))).is_some()
+}
+
+fn after<'a>(text: &'a str, piece: &str) -> Option<&'a str> {
+    // A search begins by reading the whole piece, however short the text.
+    if piece.len() > text.len() { None } else { Some(text.split_once(piece)?.1) }
 }

@@ -1,6 +1,5 @@
 use growler_policy::Glob;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
@@ -107,8 +106,6 @@ fn any_json() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
     #[test]
     fn any_policy_is_refused_or_decides_alike_once_stored(rule in any_json(), value in any_json()) {
         if let Ok(filter) = filter(&json!({"k": [rule]})) {

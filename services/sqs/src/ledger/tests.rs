@@ -6,7 +6,6 @@ use std::time::Duration;
 use growler_storage::{StorageError, Store};
 use proptest::prelude::*;
 use proptest::sample::Index;
-use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::attributes::Attributes;
@@ -118,7 +117,7 @@ fn play(transaction: &mut Transaction, fifo: bool, steps: &[Step]) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 128, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig::with_cases(128))]
 
     #[test]
     fn a_ledger_behaves_as_a_list_would(fifo: bool, steps in prop::collection::vec(step(), 1..160)) {

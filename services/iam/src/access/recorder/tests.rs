@@ -1,6 +1,5 @@
 use growler_policy::{Named, Policies, Policy, Request, Requester, evaluate};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::{Book, MAX_TOTAL_BYTES, RESOURCES_PER_ACTION};
@@ -41,7 +40,7 @@ fn the_oldest_principals_make_room() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig::with_cases(64))]
 
     #[test]
     fn the_policy_is_small_and_allows_every_call(arns in prop::collection::vec("arn:aws:s3:::[ab]/[aé/*?${}]{1,6}", 1..80)) {

@@ -1,0 +1,54 @@
+//! JSON from strangers.
+//!
+//! A limit on its length does not bound its cost: two bytes of text can become three hundred in memory. So its values
+//! are counted before it is parsed.
+
+use serde::Deserialize;
+use serde::de::Error as _;
+use serde_json::{Error, Result};
+
+/// For one request. The largest that AWS allows, a list of 10,000 parts, has under half as many.
+pub const MOST_VALUES: usize = 200_000;
+
+/// As [`serde_json::from_slice`], for a text of at most [`MOST_VALUES`].
+pub fn parse<'a, T: Deserialize<'a>>(text: &'a (impl AsRef<[u8]> + ?Sized)) -> Result<T> {
+    check(text.as_ref(), MOST_VALUES)?;
+    serde_json::from_slice(text.as_ref())
+}
+
+/// Refuses a text whose arrays and objects hold more than `most` values in all. An empty one counts as holding one.
+pub fn check(text: &[u8], most: usize) -> Result<()> {
+    if text.len() > most && count(text) > most {
+        return Err(Error::custom(format_args!("it has more than {most} values")));
+    }
+    Ok(())
+}
+
+/// Each value follows a comma or an opening bracket that is outside any string.
+fn count(text: &[u8]) -> usize {
+    let (mut bytes, mut in_string, mut values) = (text.iter(), false, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => _ = bytes.next(),
+            b',' | b'[' | b'{' if !in_string => values += 1,
+            _ => {}
+        }
+    }
+    values
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn what_is_in_strings_does_not_count(rows in prop::collection::vec(prop::collection::vec(r#"[\\",\[{a]{0,4}"#, 1..4), 1..4)) {
+            let (text, values) = (serde_json::to_vec(&rows).unwrap(), rows.len() + rows.concat().len());
+            prop_assert!(check(&text, values).is_ok() && check(&text, values - 1).is_err());
+        }
+    }
+}
