@@ -1,6 +1,8 @@
 //! Runs one hook.
 
+use std::ffi::OsString;
 use std::io;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
@@ -49,10 +51,14 @@ impl Script {
         Some(Self { path: path.to_owned(), is_python: extension == "py" })
     }
 
-    /// A shell script without the byte-order mark and CRLF of a Windows editor, if it has either. Python takes both.
-    fn tidied(&self) -> Option<String> {
-        let text = std::fs::read_to_string(&self.path).ok().filter(|_| !self.is_python)?;
-        Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")).filter(|tidied| *tidied != text)
+    /// A shell script without the byte-order mark and line ends of another system, if it has them. Python takes them.
+    fn tidied(&self) -> Option<OsString> {
+        let saved = std::fs::read(&self.path).ok().filter(|_| !self.is_python)?;
+        let text = saved.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&saved);
+        let line_end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+        let lines = text.split(|byte| *byte == line_end).map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+        let tidied = lines.collect::<Vec<_>>().join(&b'\n');
+        (tidied != saved).then(|| OsString::from_vec(tidied))
     }
 
     /// Its output goes straight to the server's. A pipe would stay open for as long as a daemon that it starts.

@@ -135,9 +135,9 @@ fn the_shell_is_a_setting_and_a_missing_one_is_named() {
 }
 
 #[test]
-fn a_script_saved_on_windows_runs_as_a_clean_one() {
+fn a_script_saved_on_another_system_runs_as_a_clean_one() {
     let script = format!("\u{feff}#!/bin/sh\r\nset -e\r\n\r\n{NOTE_NAME}\r\necho 'żółć' >>\"$NOTES\"\r\n");
-    let tree = Tree::of(&[("ready.d/windows.sh", &script)]);
+    let tree = Tree::of(&[("ready.d/mac.sh", &script.replace('\n', "")), ("ready.d/windows.sh", &script)]);
     let _server = Server::with(&tree.settings(&[]));
-    assert_eq!(tree.notes(), ["windows.sh", "żółć"]);
+    assert_eq!(tree.notes(), ["mac.sh", "żółć", "windows.sh", "żółć"]);
 }
