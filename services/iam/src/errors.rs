@@ -24,11 +24,11 @@ pub(crate) fn invalid_input(message: impl Into<String>) -> Error {
     Error::new(400, "InvalidInput", message.into())
 }
 
-pub(crate) fn validation(message: impl Into<String>) -> Error {
+pub fn validation(message: impl Into<String>) -> Error {
     Error::new(400, "ValidationError", message.into())
 }
 
-pub(crate) fn malformed_policy(message: impl Into<String>) -> Error {
+pub fn malformed_policy(message: impl Into<String>) -> Error {
     Error::new(400, "MalformedPolicyDocument", message.into())
 }
 

@@ -15,6 +15,7 @@ use std::sync::Arc;
 pub use access::{Credentials, Origin, Session, TrustingRole};
 use access::{Guard, Keys};
 use async_trait::async_trait;
+pub use errors::{malformed_policy, validation};
 use growler_protocol::model::Violation;
 use growler_protocol::{AdminRoute, Body, Call, Context, Descriptor, Dialect, Error, Response, Result, Service};
 use growler_storage::{Store, Table};

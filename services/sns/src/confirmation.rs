@@ -13,7 +13,7 @@ use crate::notice::Notice;
 use crate::subscription::{Address, Status, Subscription, Token};
 use crate::subscriptions::parse_arn;
 use crate::topic::{Topic, TopicId};
-use crate::{Sns, error};
+use crate::{Sns, errors};
 
 const TOKEN_LIFETIME: Duration = Duration::from_hours(48);
 
@@ -45,7 +45,7 @@ impl Sns {
         }
         let id = input.token.get(..uuid::fmt::Simple::LENGTH).and_then(|id| Uuid::try_parse(id).ok());
         let address =
-            Address::new(topic, id.ok_or_else(|| error::invalid_verbatim("Invalid token".to_owned()))?.to_string());
+            Address::new(topic, id.ok_or_else(|| errors::invalid_verbatim("Invalid token".to_owned()))?.to_string());
         let authenticated =
             signed && input.authenticate_on_unsubscribe.is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
         self.store
@@ -54,7 +54,7 @@ impl Sns {
                 let found = transaction
                     .get::<Subscription>(&address.key())
                     .filter(|found| found.token.as_ref().is_some_and(is_valid));
-                let found = found.ok_or_else(|| error::invalid("Token"))?.clone();
+                let found = found.ok_or_else(|| errors::invalid("Token"))?.clone();
                 let authenticated = authenticated || found.authenticated;
                 Subscription { status: Status::Confirmed, authenticated, ..found }.save(transaction);
                 Ok(ConfirmSubscriptionResponse { subscription_arn: Some(address.arn()) })
@@ -77,7 +77,7 @@ impl Sns {
             .write(|transaction| {
                 let Some(found) = address.find(transaction).cloned() else { return Ok(None) };
                 if found.status == Status::Pending {
-                    return Err(error::invalid_because(
+                    return Err(errors::invalid_because(
                         "SubscriptionArn",
                         "Cannot unsubscribe a subscription that is pending confirmation",
                     ));

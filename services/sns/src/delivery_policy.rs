@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::error;
+use crate::errors;
 
 const MOST_RETRIES: u32 = 100;
 const MOST_SECONDS: u32 = 3600;
@@ -169,13 +169,13 @@ impl Retries {
         } else {
             return Ok(());
         };
-        Err(error::invalid(format_args!("DeliveryPolicy: {complaint}")))
+        Err(errors::invalid(format_args!("DeliveryPolicy: {complaint}")))
     }
 }
 
 fn read<T: DeserializeOwned>(text: &str) -> Result<T> {
     growler_json::parse(text)
-        .map_err(|cause| error::invalid(format_args!("DeliveryPolicy: failed to parse JSON. {cause}")))
+        .map_err(|cause| errors::invalid(format_args!("DeliveryPolicy: failed to parse JSON. {cause}")))
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use http::Uri;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
-use crate::error;
+use crate::errors;
 
 const MOST_ADDRESS_BYTES: usize = 4096;
 
@@ -45,7 +45,7 @@ impl Protocol {
             None if matches!(name, "lambda" | "firehose" | "application") => {
                 Err(Error::not_implemented(format_args!("Delivery from SNS by the protocol {name}")))
             }
-            None => Err(error::invalid(format_args!("Amazon SNS does not support this protocol string: {name}"))),
+            None => Err(errors::invalid(format_args!("Amazon SNS does not support this protocol string: {name}"))),
         }
     }
 }
@@ -61,14 +61,14 @@ impl Endpoint {
     pub(crate) fn new(protocol: &str, address: &str) -> Result<Self> {
         let endpoint = Self { protocol: Protocol::parse(protocol)?, address: address.to_owned() };
         let refusal = match endpoint.protocol {
-            _ if address.len() > MOST_ADDRESS_BYTES => error::invalid("Endpoint"),
-            Protocol::Sqs if queue_arn(address).is_none() => error::invalid("SQS endpoint ARN"),
+            _ if address.len() > MOST_ADDRESS_BYTES => errors::invalid("Endpoint"),
+            Protocol::Sqs if queue_arn(address).is_none() => errors::invalid("SQS endpoint ARN"),
             Protocol::Http | Protocol::Https if !endpoint.is_own_kind_of_url() => {
-                error::invalid("Endpoint must match the specified protocol")
+                errors::invalid("Endpoint must match the specified protocol")
             }
-            Protocol::Email | Protocol::EmailJson if !is_email_address(address) => error::invalid("Email address"),
+            Protocol::Email | Protocol::EmailJson if !is_email_address(address) => errors::invalid("Email address"),
             Protocol::Sms if !is_phone_number(address) => {
-                error::invalid_verbatim(format!("Invalid SMS endpoint: {address}"))
+                errors::invalid_verbatim(format!("Invalid SMS endpoint: {address}"))
             }
             _ => return Ok(endpoint),
         };

@@ -5,7 +5,7 @@ mod confirmation;
 mod delivery_policy;
 mod endpoint;
 mod envelope;
-mod error;
+mod errors;
 mod fan_out;
 mod filter;
 mod notice;
@@ -39,7 +39,7 @@ growler_protocol::generated!(api, "sns");
 
 pub static DESCRIPTOR: Descriptor = Descriptor { name: "sns", models: &[&api::MODEL], settings: &[], tables, open };
 
-static ROUTES: [AdminRoute; 3] = [
+static ADMIN_ROUTES: [AdminRoute; 3] = [
     AdminRoute { method: Method::GET, path: "/_aws/sns", operation: "ListCaptured" },
     AdminRoute { method: Method::DELETE, path: "/_aws/sns", operation: "ClearCaptured" },
     AdminRoute { method: Method::GET, path: "/_aws/sns/SimpleNotificationService-*", operation: "GetCertificate" },
@@ -61,7 +61,7 @@ fn open(context: &mut Context<'_>) -> Arc<dyn Service> {
         world: context.world.clone(),
         store: context.store.clone(),
         sqs: context.peers.one(),
-        keys: Keyring::open(context, "sns"),
+        keys: Keyring::open(context, DESCRIPTOR.name),
         signing_key: OnceCell::new(),
         fifo_order: Mutex::new(()),
         parcel_posted: Notify::new(),
@@ -96,7 +96,7 @@ impl Service for Sns {
     }
 
     fn admin_routes(&self) -> &'static [AdminRoute] {
-        &ROUTES
+        &ADMIN_ROUTES
     }
 
     async fn admin(&self, call: &Call, _body: Body) -> Result<Response> {

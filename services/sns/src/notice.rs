@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use crate::api::{MessageAttributeValue, PublishBatchRequestEntry};
 use crate::endpoint::Protocol;
-use crate::error;
+use crate::errors;
 use crate::topic::Topic;
 
 const MOST_SUBJECT_CHARACTERS: usize = 100;
@@ -37,13 +37,13 @@ impl Notice {
     /// Checks what does not depend on where it is published.
     pub(crate) fn read(entry: PublishBatchRequestEntry, time: Timestamp) -> Result<Self> {
         if entry.message.is_empty() {
-            return Err(error::invalid("Empty message"));
+            return Err(errors::invalid("Empty message"));
         }
         let is_subject = |text: &str| {
             (1..=MOST_SUBJECT_CHARACTERS).contains(&text.chars().count()) && !text.contains(char::is_control)
         };
         if !entry.subject.as_deref().is_none_or(is_subject) {
-            return Err(error::invalid("Subject"));
+            return Err(errors::invalid("Subject"));
         }
         for (name, id) in
             [("MessageGroupId", &entry.message_group_id), ("MessageDeduplicationId", &entry.message_deduplication_id)]
@@ -51,7 +51,7 @@ impl Notice {
             if !id.as_deref().is_none_or(is_token) {
                 let reason =
                     format!("{name} can only include alphanumeric and punctuation characters. 1 to 128 in length.");
-                return Err(error::invalid_because(name, reason));
+                return Err(errors::invalid_because(name, reason));
             }
         }
         let structured = entry.message_structure.as_deref() == Some("json");
@@ -68,14 +68,14 @@ impl Notice {
     /// Checks the rules of FIFO and standard topics, and settles the deduplication id.
     pub(crate) fn fit(&mut self, topic: &Topic) -> Result<()> {
         match (topic.is_fifo(), &self.deduplication_id) {
-            (false, Some(_)) => Err(error::invalid_because(
+            (false, Some(_)) => Err(errors::invalid_because(
                 "MessageDeduplicationId",
                 "The request includes MessageDeduplicationId parameter that is not valid for this topic type",
             )),
             (true, _) if self.group.is_none() => {
-                Err(error::invalid("The MessageGroupId parameter is required for FIFO topics"))
+                Err(errors::invalid("The MessageGroupId parameter is required for FIFO topics"))
             }
-            (true, None) if topic.attribute("ContentBasedDeduplication") != Some("true") => Err(error::invalid(
+            (true, None) if topic.attribute("ContentBasedDeduplication") != Some("true") => Err(errors::invalid(
                 "The topic should either have ContentBasedDeduplication enabled or MessageDeduplicationId provided explicitly",
             )),
             (true, None) => {
@@ -98,17 +98,17 @@ impl Notice {
 
 fn variants(message: &str) -> Result<Map<String, Value>> {
     let variants: Map<String, Value> = growler_json::parse(message)
-        .map_err(|_| error::invalid("Message Structure - JSON message body failed to parse"))?;
+        .map_err(|_| errors::invalid("Message Structure - JSON message body failed to parse"))?;
     let has_default = variants.get("default").is_some_and(Value::is_string);
     has_default
         .then_some(variants)
-        .ok_or_else(|| error::invalid("Message Structure - No default entry in JSON message body"))
+        .ok_or_else(|| errors::invalid("Message Structure - No default entry in JSON message body"))
 }
 
 fn attributes(given: BTreeMap<String, MessageAttributeValue>) -> Result<Attributes> {
     let read = |(name, value): (String, MessageAttributeValue)| {
         let attribute = Attribute::new(&name, value.data_type, value.string_value, value.binary_value);
-        attribute.map(|attribute| (name, attribute)).map_err(error::invalid_attribute)
+        attribute.map(|attribute| (name, attribute)).map_err(errors::invalid_attribute)
     };
     given.into_iter().map(read).collect()
 }

@@ -10,7 +10,7 @@ use crate::api::{
     RemovePermissionInput,
 };
 use crate::topic::{Topic, TopicId};
-use crate::{Sns, error};
+use crate::{Sns, errors};
 
 const MOST_POLICY_BYTES: usize = 30 << 10;
 /// In the order of AWS's default policy.
@@ -44,22 +44,22 @@ pub(crate) fn default_for(topic: TopicId<'_>) -> Policy {
 
 pub(crate) fn parse(text: &str) -> Result<Policy> {
     if text.len() > MOST_POLICY_BYTES {
-        return Err(error::invalid("Policy size exceeded"));
+        return Err(errors::invalid("Policy size exceeded"));
     }
     let policy = Policy::parse(text, Kind::Resource).map_err(|fault| match fault {
         PolicyError::BadPrincipal(_) => no_principal().with_hint(fault.to_string()),
-        _ => error::invalid(format_args!("Policy Error: {fault}")),
+        _ => errors::invalid(format_args!("Policy Error: {fault}")),
     })?;
     let stray = policy.statements().iter().flat_map(Statement::actions).find(|action| !is_in_scope(action));
     if let Some(action) = stray {
         let hint = format!("a topic's policy cannot name {action}");
-        return Err(error::invalid("Policy statement action out of service scope!").with_hint(hint));
+        return Err(errors::invalid("Policy statement action out of service scope!").with_hint(hint));
     }
     Ok(policy)
 }
 
 fn no_principal() -> Error {
-    error::invalid("Policy Error: PrincipalNotFound")
+    errors::invalid("Policy Error: PrincipalNotFound")
 }
 
 /// AWS refuses `sns:*` here, since it takes in actions that no topic can grant.
@@ -79,7 +79,7 @@ impl Topic {
 
     /// An empty text removes it.
     pub(crate) fn set_data_protection_policy(&mut self, text: &str) -> Result<()> {
-        let refuse = |reason| Err(error::invalid_because("DataProtectionPolicy", reason));
+        let refuse = |reason| Err(errors::invalid_because("DataProtectionPolicy", reason));
         let is_complete = |policy: Value| {
             policy["Name"].is_string() && policy["Version"].is_string() && policy["Statement"].is_array()
         };
@@ -104,7 +104,7 @@ impl Sns {
         let permission = Permission { label, accounts, service: "SNS", actions, resource };
         self.update(&topic, |topic, _| {
             let policy = permissions::add(topic.policy.text(), &permission, call.partition());
-            topic.set("Policy", &policy.ok_or_else(|| error::invalid("Statement already exists"))?)
+            topic.set("Policy", &policy.ok_or_else(|| errors::invalid("Statement already exists"))?)
         })
         .await
     }

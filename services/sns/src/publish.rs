@@ -15,7 +15,7 @@ use crate::capture::{self, Captured};
 use crate::endpoint::{Endpoint, Protocol, is_phone_number};
 use crate::notice::Notice;
 use crate::topic::{Topic, TopicId};
-use crate::{Sns, error};
+use crate::{Sns, errors};
 
 const MOST_SMS_CHARACTERS: usize = 1600;
 
@@ -34,15 +34,15 @@ impl Sns {
             (Some(arn), None) => self.open_topic(call, &arn).await?,
             (None, Some(number)) => return self.publish_sms(call, number, entry).await,
             (None, None) => {
-                return Err(error::invalid_because("TopicArn or TargetArn", "no value for required parameter"));
+                return Err(errors::invalid_because("TopicArn or TargetArn", "no value for required parameter"));
             }
             (Some(_), Some(_)) => {
-                return Err(error::invalid("Only one of TopicArn, TargetArn and PhoneNumber can be given"));
+                return Err(errors::invalid("Only one of TopicArn, TargetArn and PhoneNumber can be given"));
             }
         };
         let mut notice = Notice::read(entry, call.now())?;
         if notice.size() > topic.most_message_bytes() {
-            return Err(error::invalid("Message too long"));
+            return Err(errors::invalid("Message too long"));
         }
         notice.fit(&topic)?;
         self.broadcast(&topic, notice).await
@@ -52,14 +52,14 @@ impl Sns {
     pub(crate) async fn publish_batch(&self, call: &Call, input: PublishBatchInput) -> Result<PublishBatchResponse> {
         let topic = self.open_topic(call, &input.topic_arn).await?;
         let entries = input.publish_batch_request_entries;
-        batch::check(entries.iter().map(|entry| entry.id.as_str())).map_err(error::batch)?;
+        batch::check(entries.iter().map(|entry| entry.id.as_str())).map_err(errors::batch)?;
         let read = |entry: PublishBatchRequestEntry| {
             let (id, mut notice) = (entry.id.clone(), Notice::read(entry, call.now())?);
             notice.fit(&topic).map(|()| (id, notice))
         };
         let notices: Vec<_> = entries.into_iter().map(read).collect::<Result<_>>()?;
         if notices.iter().map(|(_, notice)| notice.size()).sum::<usize>() > topic.most_message_bytes() {
-            return Err(error::batch_too_long());
+            return Err(errors::batch_too_long());
         }
         let mut successful = Vec::new();
         for (id, notice) in notices {
@@ -75,14 +75,14 @@ impl Sns {
         number: String,
         entry: PublishBatchRequestEntry,
     ) -> Result<PublishResponse> {
-        call.authorize("SNS:Publish", "*", |_| ()).map_err(error::denied)?;
+        call.authorize("SNS:Publish", "*", |_| ()).map_err(errors::denied)?;
         if !is_phone_number(&number) {
-            return Err(error::invalid_because("PhoneNumber", format_args!("{number} is not valid to publish to")));
+            return Err(errors::invalid_because("PhoneNumber", format_args!("{number} is not valid to publish to")));
         }
         let notice = Notice::read(entry, call.now())?;
         let text = notice.text_for(Protocol::Sms);
         if text.chars().count() > MOST_SMS_CHARACTERS {
-            return Err(error::invalid("Message too long"));
+            return Err(errors::invalid("Message too long"));
         }
         let phone = Endpoint { protocol: Protocol::Sms, address: number };
         let captured = Captured::new(call.account(), call.region(), &phone, &notice, text.to_owned());
@@ -100,7 +100,7 @@ impl Sns {
         let context = [("aws:sns:topicArn", arn)];
         encryption::check_caller(&self.keys, call, topic.kms_key(), encryption::SENDING, &context)
             .await
-            .map_err(error::key)?;
+            .map_err(errors::key)?;
         Ok(topic)
     }
 
@@ -142,13 +142,13 @@ impl Sns {
 
     fn admit(&self, source: Source<'_>, target: Arn<'_>) -> Result<Arc<Topic>> {
         let (call, id) =
-            (source.call(&self.world, target.region), TopicId::from_arn(target).ok_or_else(error::no_topic)?);
+            (source.call(&self.world, target.region), TopicId::from_arn(target).ok_or_else(errors::no_topic)?);
         let topic =
-            self.authorize(&call, id, "SNS:Publish", |facts| source.describe(facts))?.ok_or_else(error::no_topic)?;
+            self.authorize(&call, id, "SNS:Publish", |facts| source.describe(facts))?.ok_or_else(errors::no_topic)?;
         if topic.is_fifo() {
             return Err(Error::new(400, "InvalidParameter", "A FIFO topic cannot take events."));
         }
-        encryption::check_source(&self.keys, &call, topic.kms_key(), source).map_err(error::key)?;
+        encryption::check_source(&self.keys, &call, topic.kms_key(), source).map_err(errors::key)?;
         Ok(topic)
     }
 }

@@ -7,7 +7,7 @@ use growler_storage::{Record, Snapshot};
 use serde::{Deserialize, Serialize};
 
 use crate::api::{GetSMSAttributesInput, GetSMSAttributesResponse, SetSMSAttributesInput, SetSMSAttributesResponse};
-use crate::{Sns, error};
+use crate::{Sns, errors};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Preferences(BTreeMap<String, String>);
@@ -64,7 +64,7 @@ fn check(name: &str, value: &str) -> Result<()> {
         "DefaultSenderID" => value.len() <= 11 && value.contains(char::is_alphabetic),
         "DefaultSMSType" => matches!(value, "Promotional" | "Transactional"),
         "DeliveryStatusIAMRole" | "UsageReportS3Bucket" => true,
-        _ => return Err(error::invalid_verbatim(format!("{name} is not a valid attribute"))),
+        _ => return Err(errors::invalid_verbatim(format!("{name} is not a valid attribute"))),
     };
-    if valid || value.is_empty() { Ok(()) } else { Err(error::invalid_verbatim(format!("{name} is invalid"))) }
+    if valid || value.is_empty() { Ok(()) } else { Err(errors::invalid_verbatim(format!("{name} is invalid"))) }
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::delivery_policy::{Effective, Overrides};
 use crate::endpoint::{Endpoint, Protocol, is_fifo_queue, queue_arn};
-use crate::error;
+use crate::errors;
 use crate::filter::Filter;
 use crate::outbox::Parcel;
 use crate::topic::{Topic, TopicId};
@@ -190,27 +190,27 @@ impl Options {
             new.set(name, value)?;
         }
         if new.raw && protocol != Protocol::Sqs && !protocol.is_web() {
-            return Err(error::invalid(format_args!(
+            return Err(errors::invalid(format_args!(
                 "Delivery protocol [{}] does not support raw message delivery.",
                 protocol.name()
             )));
         }
         if !new.filters_body && new.filter.as_ref().is_some_and(|filter| filter.is_nested()) {
-            return Err(error::invalid("Filter policy scope MessageAttributes does not support nested filter policy"));
+            return Err(errors::invalid("Filter policy scope MessageAttributes does not support nested filter policy"));
         }
         match new.dead_letter_arn().map(|arn| is_fifo_queue(&arn)) {
-            Some(false) if topic.is_fifo() && changes.contains_key("RedrivePolicy") => Err(error::invalid(
+            Some(false) if topic.is_fifo() && changes.contains_key("RedrivePolicy") => Err(errors::invalid(
                 "RedrivePolicy: must use a FIFO queue as DLQ for a FIFO Subscription to a FIFO Topic.",
             )),
             Some(true) if !topic.is_fifo() => {
-                Err(error::invalid("RedrivePolicy: must use a standard queue as DLQ for a standard Topic."))
+                Err(errors::invalid("RedrivePolicy: must use a standard queue as DLQ for a standard Topic."))
             }
             _ => Ok(new),
         }
     }
 
     fn set(&mut self, name: &str, value: &str) -> Result<()> {
-        let refuse = |rule: &str| -> Error { error::invalid(format_args!("{name}: Invalid value [{value}]. {rule}")) };
+        let refuse = |rule: &str| -> Error { errors::invalid(format_args!("{name}: Invalid value [{value}]. {rule}")) };
         let is_blank = value.is_empty() || growler_json::parse(value).is_ok_and(|policy: Value| policy == json!({}));
         let policy = Some(value.to_owned()).filter(|_| !is_blank);
         match name {
@@ -220,7 +220,7 @@ impl Options {
             "FilterPolicy" => {
                 let filter = policy.map(Filter::try_from).transpose();
                 self.filter =
-                    filter.map_err(|cause| error::invalid(format_args!("FilterPolicy: {cause}")))?.map(Arc::new);
+                    filter.map_err(|cause| errors::invalid(format_args!("FilterPolicy: {cause}")))?.map(Arc::new);
             }
             "FilterPolicyScope" if matches!(value, "MessageBody" | "MessageAttributes") => {
                 self.filters_body = value == "MessageBody";
@@ -235,7 +235,7 @@ impl Options {
             "SubscriptionRoleArn" => self.role_arn = policy,
             "ReplayPolicy" if is_blank => {}
             "ReplayPolicy" => return Err(Error::not_implemented("Replaying an SNS topic's archive")),
-            _ => return Err(error::invalid("AttributeName")),
+            _ => return Err(errors::invalid("AttributeName")),
         }
         Ok(())
     }
@@ -243,9 +243,9 @@ impl Options {
 
 fn dead_letter_arn(redrive_policy: &str) -> Result<String> {
     let policy: Value = growler_json::parse(redrive_policy)
-        .map_err(|cause| error::invalid(format_args!("RedrivePolicy: failed to parse JSON. {cause}")))?;
+        .map_err(|cause| errors::invalid(format_args!("RedrivePolicy: failed to parse JSON. {cause}")))?;
     let arn = policy["deadLetterTargetArn"].as_str().filter(|arn| queue_arn(arn).is_some());
-    arn.map(str::to_owned).ok_or_else(|| error::invalid("RedrivePolicy: deadLetterTargetArn is an invalid arn"))
+    arn.map(str::to_owned).ok_or_else(|| errors::invalid("RedrivePolicy: deadLetterTargetArn is an invalid arn"))
 }
 
 impl Topic {
@@ -255,7 +255,7 @@ impl Topic {
         if self.most_message_bytes() > DEFAULT_MESSAGE_BYTES
             && counted.any(|(index, each)| index >= MOST_FOR_LARGE_MESSAGES || each.endpoint.protocol != Protocol::Sqs)
         {
-            return Err(error::invalid(
+            return Err(errors::invalid(
                 "a topic with a MaximumMessageSize above 262144 takes up to 100 SQS subscriptions, and no others",
             ));
         }

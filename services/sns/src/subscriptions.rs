@@ -15,7 +15,7 @@ use crate::api::{
 use crate::endpoint::{Endpoint, Protocol, is_fifo_queue, queue_arn};
 use crate::subscription::{Address, ByOwner, Options, Status, Subscription, Token};
 use crate::topic::{Topic, TopicId, page};
-use crate::{Sns, error};
+use crate::{Sns, errors};
 
 impl Sns {
     pub(crate) async fn subscribe(&self, call: &Call, input: SubscribeInput) -> Result<SubscribeResponse> {
@@ -27,7 +27,7 @@ impl Sns {
                 .key_values("sns:Endpoint", endpoint.iter().map(Endpoint::shown));
         };
         let topic = self.authorize(call, id, "SNS:Subscribe", describe)?;
-        let (endpoint, topic) = (endpoint?, topic.ok_or_else(error::no_topic)?);
+        let (endpoint, topic) = (endpoint?, topic.ok_or_else(errors::no_topic)?);
         check_fit(&endpoint, &topic)?;
         let given = input.attributes.unwrap_or_default();
         let options = Options::default().with(&given, endpoint.protocol, &topic).map_err(within_attributes)?;
@@ -74,7 +74,7 @@ impl Sns {
         let address = parse_arn(call, &input.subscription_arn)?;
         let topic = self.authorize_subscription(call, &address, "SNS:GetSubscriptionAttributes")?;
         let attributes = topic.and_then(|topic| Some(address.find(&self.store.read())?.describe(&topic)));
-        Ok(GetSubscriptionAttributesResponse { attributes: Some(attributes.ok_or_else(error::no_subscription)?) })
+        Ok(GetSubscriptionAttributesResponse { attributes: Some(attributes.ok_or_else(errors::no_subscription)?) })
     }
 
     pub(crate) async fn set_subscription_attributes(
@@ -87,7 +87,7 @@ impl Sns {
         let changes = BTreeMap::from([(input.attribute_name, input.attribute_value.unwrap_or_default())]);
         self.store
             .write(|transaction| {
-                let (topic, old) = topic.zip(address.find(transaction)).ok_or_else(error::no_subscription)?;
+                let (topic, old) = topic.zip(address.find(transaction)).ok_or_else(errors::no_subscription)?;
                 let options = old.options.with(&changes, old.endpoint.protocol, &topic)?;
                 Subscription { options, ..old.clone() }.save(transaction);
                 Ok(())
@@ -113,18 +113,18 @@ impl Sns {
 pub(crate) fn parse_arn(call: &Call, arn: &str) -> Result<Address> {
     let whole = TopicId::parse(call, "SubscriptionArn", arn)?;
     let parts = whole.name.split_once(':').filter(|(_, id)| Uuid::try_parse(id).is_ok());
-    let (name, id) = parts.ok_or_else(|| error::invalid("SubscriptionId"))?;
+    let (name, id) = parts.ok_or_else(|| errors::invalid("SubscriptionId"))?;
     Ok(Address::new(TopicId { name, ..whole }, id.to_owned()))
 }
 
 fn check_fit(endpoint: &Endpoint, topic: &Topic) -> Result<()> {
     match endpoint.protocol {
-        Protocol::Sqs if is_fifo_queue(&endpoint.address) && !topic.is_fifo() => Err(error::invalid_because(
+        Protocol::Sqs if is_fifo_queue(&endpoint.address) && !topic.is_fifo() => Err(errors::invalid_because(
             "Invalid parameter: Endpoint",
             "FIFO SQS Queues can not be subscribed to standard SNS topics",
         )),
         protocol if protocol != Protocol::Sqs && topic.is_fifo() => {
-            Err(error::invalid(format_args!("Invalid protocol type: {}", protocol.name())))
+            Err(errors::invalid(format_args!("Invalid protocol type: {}", protocol.name())))
         }
         _ => Ok(()),
     }
@@ -133,7 +133,7 @@ fn check_fit(endpoint: &Endpoint, topic: &Topic) -> Result<()> {
 /// Subscribe words the refusal of an attribute as one of its `Attributes` parameter.
 fn within_attributes(refusal: Error) -> Error {
     match refusal.message().strip_prefix("Invalid parameter: ") {
-        Some(reason) => error::invalid_because("Attributes", reason),
+        Some(reason) => errors::invalid_because("Attributes", reason),
         None => refusal,
     }
 }
@@ -181,7 +181,7 @@ fn enrol(
 fn renew(mut existing: Subscription, wanted: &Subscription, given: &BTreeMap<String, String>) -> Result<Subscription> {
     let (has, wants) = (existing.options.describe(), wanted.options.describe());
     if given.keys().any(|name| has.get(name.as_str()) != wants.get(name.as_str())) {
-        return Err(error::invalid_because("Attributes", "Subscription already exists with different attributes"));
+        return Err(errors::invalid_because("Attributes", "Subscription already exists with different attributes"));
     }
     match (&mut existing.token, &wanted.token) {
         (Some(token), Some(fresh)) => token.expires = fresh.expires,

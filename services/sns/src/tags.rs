@@ -10,7 +10,7 @@ use crate::api::{
     UntagResourceRequest, UntagResourceResponse,
 };
 use crate::topic::{Topic, TopicId};
-use crate::{Sns, error};
+use crate::{Sns, errors};
 
 const MOST_TAGS: usize = 50;
 
@@ -62,10 +62,10 @@ pub(crate) fn read(given: Vec<Tag>) -> Result<BTreeMap<String, String>> {
     let mut tags = BTreeMap::new();
     for Tag { key, value } in given {
         if key.to_ascii_lowercase().starts_with("aws:") {
-            return Err(error::invalid_because("Tags", "Keys that begin with aws: are reserved"));
+            return Err(errors::invalid_because("Tags", "Keys that begin with aws: are reserved"));
         }
         if tags.insert(key, value).is_some() {
-            return Err(error::invalid("Duplicated keys are not allowed."));
+            return Err(errors::invalid("Duplicated keys are not allowed."));
         }
     }
     check_count(&tags).map(|()| tags)

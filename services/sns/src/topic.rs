@@ -8,7 +8,7 @@ use growler_protocol::{Arn, Call, Facts, Result, is_account_id, paging, partitio
 use growler_storage::{Key, Record, Snapshot};
 use serde::{Deserialize, Serialize};
 
-use crate::{Sns, error};
+use crate::{Sns, errors};
 
 const PAGE_SIZE: usize = 100;
 
@@ -54,7 +54,7 @@ impl Topic {
 
     /// This topic as `snapshot` has it.
     pub(crate) fn current(&self, snapshot: &Snapshot) -> Result<Arc<Self>> {
-        self.id().find(snapshot).ok_or_else(error::no_topic)
+        self.id().find(snapshot).ok_or_else(errors::no_topic)
     }
 }
 
@@ -71,14 +71,14 @@ impl<'a> TopicId<'a> {
     pub(crate) fn parse(call: &Call, parameter: &str, text: &'a str) -> Result<Self> {
         let parts = text.split(':').count();
         if parts < 6 {
-            return Err(error::invalid_because(
+            return Err(errors::invalid_because(
                 parameter,
                 format_args!("An ARN must have at least 6 elements, not {parts}"),
             ));
         }
         let id = Arn::parse(text).and_then(Self::from_arn);
         id.filter(|id| call.credential().is_none() || id.region == call.region())
-            .ok_or_else(|| error::invalid(parameter))
+            .ok_or_else(|| errors::invalid(parameter))
     }
 
     pub(crate) fn from_arn(arn: Arn<'a>) -> Option<Self> {
@@ -102,7 +102,7 @@ impl<'a> TopicId<'a> {
 impl Sns {
     /// The topic that `TopicArn` names, if the caller may do `action` to it.
     pub(crate) fn topic_at(&self, call: &Call, arn: &str, action: &str) -> Result<Arc<Topic>> {
-        self.authorize(call, TopicId::parse(call, "TopicArn", arn)?, action, |_| ())?.ok_or_else(error::no_topic)
+        self.authorize(call, TopicId::parse(call, "TopicArn", arn)?, action, |_| ())?.ok_or_else(errors::no_topic)
     }
 
     /// Returns the topic if it exists. A denial comes first, so that it does not tell.
@@ -120,13 +120,13 @@ impl Sns {
             }
             describe(facts);
         })
-        .map_err(error::denied)?;
+        .map_err(errors::denied)?;
         Ok(topic)
     }
 
     /// For an action that names no topic.
     pub(crate) fn authorize_account(&self, call: &Call, action: &str) -> Result<()> {
-        call.authorize(action, &call.arn("sns", "*"), |_| ()).map_err(error::denied)
+        call.authorize(action, &call.arn("sns", "*"), |_| ()).map_err(errors::denied)
     }
 
     /// Changes the record of `topic`, which `change` may check against the rest of the store.
@@ -154,5 +154,5 @@ pub(crate) fn page<'a, R: Record, T>(
     pick: impl FnMut(&'a R) -> Option<T>,
 ) -> Result<paging::Page<T>> {
     let token = token.filter(|token| !token.is_empty());
-    paging::page(snapshot, prefix, token, PAGE_SIZE, pick).map_err(|_| error::invalid("NextToken"))
+    paging::page(snapshot, prefix, token, PAGE_SIZE, pick).map_err(|_| errors::invalid("NextToken"))
 }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::delivery_policy::TopicDeliveryPolicy;
 use crate::topic::Topic;
-use crate::{error, policies};
+use crate::{errors, policies};
 
 pub(crate) const DEFAULT_MESSAGE_BYTES: usize = 256 << 10;
 const FEEDBACK_SOURCES: [&str; 5] = ["Application", "Firehose", "HTTP", "Lambda", "SQS"];
@@ -34,7 +34,7 @@ impl Topic {
     }
 
     fn check(&self, name: &str, value: &str) -> Result<Option<String>> {
-        let refuse = |rule: &str| -> Error { error::invalid(format_args!("{name}: Invalid value [{value}]. {rule}")) };
+        let refuse = |rule: &str| -> Error { errors::invalid(format_args!("{name}: Invalid value [{value}]. {rule}")) };
         let one_of = |words: [&str; 2]| {
             let word = words.into_iter().find(|word| word.eq_ignore_ascii_case(value));
             word.map(|word| Some(word.to_owned()))
@@ -49,7 +49,7 @@ impl Topic {
         let feedback = FEEDBACK_SOURCES.iter().find_map(|source| name.strip_prefix(source));
         match (name, feedback) {
             ("DisplayName", _) if value.chars().count() > 100 || value.contains(char::is_control) => {
-                Err(error::invalid(name))
+                Err(errors::invalid(name))
             }
             ("DisplayName" | "KmsMasterKeyId", _) => Ok(given),
             ("DeliveryPolicy", _) => given.map(|text| TopicDeliveryPolicy::parse(&text).map(|_| text)).transpose(),
@@ -60,7 +60,7 @@ impl Topic {
             ("FifoThroughputScope", _) if self.is_fifo() => one_of(["Topic", "MessageGroup"]),
             ("ArchivePolicy", _) if self.is_fifo() => archive_policy(value),
             ("ContentBasedDeduplication" | "FifoThroughputScope" | "ArchivePolicy", _) => {
-                Err(error::invalid_because("Attributes", format_args!("{name} can only be set for FIFO topics")))
+                Err(errors::invalid_because("Attributes", format_args!("{name} can only be set for FIFO topics")))
             }
             (_, Some("SuccessFeedbackSampleRate")) => number(0..=100),
             (_, Some("SuccessFeedbackRoleArn" | "FailureFeedbackRoleArn")) => {
@@ -68,14 +68,14 @@ impl Topic {
                     value.is_empty() || Arn::parse(value).is_some_and(|arn| arn.resource.starts_with("role/"));
                 is_role.then_some(given).ok_or_else(|| refuse("Must be the ARN of a role."))
             }
-            _ => Err(error::invalid("AttributeName")),
+            _ => Err(errors::invalid("AttributeName")),
         }
     }
 }
 
 /// `{}` unsets it.
 fn archive_policy(text: &str) -> Result<Option<String>> {
-    let refuse = || error::invalid("ArchivePolicy: MessageRetentionPeriod must be from 1 to 365 days");
+    let refuse = || errors::invalid("ArchivePolicy: MessageRetentionPeriod must be from 1 to 365 days");
     let policy: Map<String, Value> =
         if text.is_empty() { Map::new() } else { growler_json::parse(text).map_err(|_| refuse())? };
     if policy.is_empty() {

@@ -11,7 +11,7 @@ use crate::api::{
 };
 use crate::subscription::{Status, Subscription};
 use crate::topic::{Topic, TopicId, page};
-use crate::{Sns, error, policies, tags};
+use crate::{Sns, errors, policies, tags};
 
 const MOST_NAME_BYTES: usize = 256;
 
@@ -102,13 +102,13 @@ impl Sns {
 
 fn new_topic(id: TopicId<'_>, attributes: &BTreeMap<String, String>) -> Result<Topic> {
     let fifo = match attributes.get("FifoTopic").map(|value| value.to_ascii_lowercase().parse()) {
-        Some(flag) => flag.map_err(|_| error::invalid_because("Attributes", "FifoTopic: Must be true or false."))?,
+        Some(flag) => flag.map_err(|_| errors::invalid_because("Attributes", "FifoTopic: Must be true or false."))?,
         None => false,
     };
     let stem = if fifo { id.name.strip_suffix(".fifo") } else { Some(id.name) };
     if id.name.len() > MOST_NAME_BYTES || !stem.is_some_and(is_plain_name) {
         let hint = "a name has letters, digits, - and _, and ends in .fifo exactly when FifoTopic is true";
-        return Err(error::invalid("Topic Name").with_hint(hint));
+        return Err(errors::invalid("Topic Name").with_hint(hint));
     }
     let mut topic = Topic {
         account: id.account.to_owned(),
@@ -141,10 +141,10 @@ fn settable(topic: &Topic) -> BTreeMap<String, String> {
 fn check_same(existing: &Topic, wanted: &Topic, given: &BTreeMap<String, String>) -> Result<()> {
     let (has, wants) = (settable(existing), settable(wanted));
     if given.keys().any(|name| has.get(name) != wants.get(name)) {
-        return Err(error::invalid_because("Attributes", "Topic already exists with different attributes"));
+        return Err(errors::invalid_because("Attributes", "Topic already exists with different attributes"));
     }
     if !wanted.tags.is_empty() && wanted.tags != existing.tags {
-        return Err(error::invalid_because("Tags", "Topic already exists with different tags"));
+        return Err(errors::invalid_because("Tags", "Topic already exists with different tags"));
     }
     Ok(())
 }

@@ -1,8 +1,8 @@
 //! Who a caller is, and whose a key is.
 
+use growler_iam::validation;
 use growler_protocol::{Call, Error, Result};
 
-use crate::terms::validation;
 use crate::{Sts, api};
 
 /// For an operation that needs no permission, but does need a caller.

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use growler_iam::{Origin, Session, TrustingRole};
+use growler_iam::{Origin, Session, TrustingRole, validation};
 use growler_policy::Kind;
 use growler_protocol::{Arn, Call, Error, Facts, Protocol, Result};
 
-use crate::terms::{self, HOUR, validation};
+use crate::terms::{self, HOUR};
 use crate::{Sts, api};
 
 pub(crate) fn describe(role: Option<&TrustingRole>, session_name: &str, facts: &mut Facts) {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use growler_iam::{Credentials, Session, Tags};
+use growler_iam::{Credentials, Session, Tags, malformed_policy, validation};
 use growler_policy::{Kind, Policy};
 use growler_protocol::{Call, Error, Result};
 
@@ -10,16 +10,8 @@ use crate::{Sts, api};
 
 pub(crate) const HOUR: Duration = Duration::from_hours(1);
 /// The plain text of a session's policy and policy ARNs together.
-const MAX_POLICY_CHARACTERS: usize = 2048;
-const MAX_POLICY_ARNS: usize = 10;
-
-pub(crate) fn validation(message: impl Into<String>) -> Error {
-    Error::new(400, "ValidationError", message.into())
-}
-
-fn malformed_policy(message: String) -> Error {
-    Error::new(400, "MalformedPolicyDocument", message)
-}
+const MOST_POLICY_CHARACTERS: usize = 2048;
+const MOST_POLICY_ARNS: usize = 10;
 
 pub(crate) fn lifetime(seconds: Option<i32>, default: Duration) -> Duration {
     seconds.map_or(default, |seconds| Duration::from_secs(seconds.unsigned_abs().into()))
@@ -48,14 +40,14 @@ impl Sts {
         let parsed = policy.map(|text| Policy::parse(text, Kind::Identity)).transpose();
         session.policy = parsed.map_err(|error| malformed_policy(error.to_string()))?;
         session.policy_arns = arns.into_iter().flatten().filter_map(|descriptor| descriptor.arn).collect();
-        if session.policy_arns.len() > MAX_POLICY_ARNS {
-            return Err(validation(format!("Cannot provide more than {MAX_POLICY_ARNS} policy ARNs.")));
+        if session.policy_arns.len() > MOST_POLICY_ARNS {
+            return Err(validation(format!("Cannot provide more than {MOST_POLICY_ARNS} policy ARNs.")));
         }
         if let Some(arn) = session.policy_arns.iter().find(|arn| !self.iam.has_policy(&session.account, arn)) {
             return Err(malformed_policy(format!("Policy {arn} does not exist or is not in the session's account.")));
         }
         let texts = session.policy_arns.iter().map(String::as_str).chain(policy);
-        let percent = (texts.map(|text| text.chars().count()).sum::<usize>() * 100).div_ceil(MAX_POLICY_CHARACTERS);
+        let percent = (texts.map(|text| text.chars().count()).sum::<usize>() * 100).div_ceil(MOST_POLICY_CHARACTERS);
         if percent > 100 {
             let message = format!("Packed policy consumes {percent}% of allotted space, please use smaller policy.");
             return Err(Error::new(400, "PackedPolicyTooLarge", message));

@@ -1,11 +1,11 @@
 //! AssumeRoleWithWebIdentity. A token's claims are checked, but not its signature: that would mean fetching keys.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use growler_iam::validation;
 use growler_protocol::{Arn, Call, Result, Timestamp};
 use serde_json::{Map, Value};
 
 use crate::federation::{Visitor, check_expiry, invalid_token};
-use crate::terms::validation;
 use crate::{Sts, api, roles};
 
 /// The payload of a JSON Web Token.

@@ -9,15 +9,15 @@ use crate::target::{Target, authorize_account};
 use crate::{Iam, api, index, views};
 
 const CLIENT_IDS: Quota = Quota("ClientIdsPerOpenIdConnectProvider", 100);
-const MAX_THUMBPRINTS: usize = 5;
+const MOST_THUMBPRINTS: usize = 5;
 
 fn target<'a>(call: &'a Call, arn: &'a str) -> Target<'a> {
     Target::new(call, Kind::OidcProvider, arn)
 }
 
 fn check(provider: &OidcProvider) -> Result<()> {
-    if provider.thumbprints.len() > MAX_THUMBPRINTS {
-        return Err(invalid_input(format!("Thumbprint list must contain fewer than {MAX_THUMBPRINTS} entries.")));
+    if provider.thumbprints.len() > MOST_THUMBPRINTS {
+        return Err(invalid_input(format!("Thumbprint list must contain fewer than {MOST_THUMBPRINTS} entries.")));
     }
     CLIENT_IDS.allow(provider.client_ids.len())
 }

@@ -17,9 +17,9 @@ use crate::target::{Target, authorize_account, by_arn};
 use crate::{Iam, api};
 
 /// Actions times resources, in one request.
-const MAX_CASES: usize = 10_000;
+const MOST_CASES: usize = 10_000;
 /// Of all context values together. Each is tried against each pattern.
-const MAX_CONTEXT_BYTES: usize = 32 << 10;
+const MOST_CONTEXT_BYTES: usize = 32 << 10;
 
 fn given(name: String, text: &str, kind: growler_policy::Kind) -> Result<Named> {
     let policy =
@@ -170,12 +170,12 @@ async fn simulate(
     };
 
     let values = simulation.keys.iter().flat_map(|(_, values)| values);
-    if values.map(|value| value.len() + 1).sum::<usize>() > MAX_CONTEXT_BYTES {
-        return Err(invalid_input(format!("A simulation is limited to {MAX_CONTEXT_BYTES} bytes of context values.")));
+    if values.map(|value| value.len() + 1).sum::<usize>() > MOST_CONTEXT_BYTES {
+        return Err(invalid_input(format!("A simulation is limited to {MOST_CONTEXT_BYTES} bytes of context values.")));
     }
     let resources = input.resource_arns.filter(|arns| !arns.is_empty()).unwrap_or_else(|| vec!["*".to_owned()]);
-    if input.action_names.len() * resources.len() > MAX_CASES {
-        return Err(invalid_input(format!("A simulation is limited to {MAX_CASES} pairs of action and resource.")));
+    if input.action_names.len() * resources.len() > MOST_CASES {
+        return Err(invalid_input(format!("A simulation is limited to {MOST_CASES} pairs of action and resource.")));
     }
     let cases = input.action_names.iter().flat_map(|action| resources.iter().map(move |resource| (action, resource)));
     let page = Pager::new(input.marker.as_deref(), input.max_items)

@@ -10,7 +10,7 @@ use crate::records::{Entity, Header, InstanceProfile, Kind, ManagedPolicy, OidcP
 use crate::target::Target;
 use crate::{Iam, api, views};
 
-const MAX_TAGS: usize = 50;
+const MOST_TAGS: usize = 50;
 
 /// Only users and roles ignore the letter case of a tag's key.
 fn folded(kind: Kind, key: &str) -> String {
@@ -31,7 +31,7 @@ fn add(header: &mut Header, tags: &[api::Tag]) -> Result<()> {
     }
     remove(header, tags.iter().map(|tag| &tag.key));
     header.tags.extend(tags.iter().map(|tag| (tag.key.clone(), tag.value.clone())));
-    if header.tags.len() > MAX_TAGS {
+    if header.tags.len() > MOST_TAGS {
         return Err(limit_exceeded("The number of tags has reached the maximum limit.".to_owned()));
     }
     Ok(())
