@@ -1,7 +1,8 @@
 //! All state as one tar file, which a server in any mode can load.
 //!
-//! Its entries are `FORMAT`; `CONTENTS`, which counts each table's records for people and tests; then for each service, `<service>/blob-<n>` and `<service>/records-<n>.jsonl`, with each
-//! blob before the records that name it; then `CRC32`, of the names and contents of all the others.
+//! Its entries are `FORMAT`; `CONTENTS`, which counts each table's records for people and tests; then for each service,
+//! `<service>/blob-<n>` and `<service>/records-<n>.jsonl`, with each blob before the records that name it; then `CRC32`,
+//! of the names and contents of all the others.
 
 use std::io::{self, Read, Write};
 use std::sync::Arc;
@@ -173,8 +174,8 @@ impl<'a> Loader<'a> {
         while let read @ 1.. = content.read(&mut piece)? {
             runtime.block_on(writer.write(&piece[..read]))?;
         }
-        self.blobs.push(runtime.block_on(writer.finish())?);
-        Ok(())
+        let blob = runtime.block_on(writer.finish())?;
+        (blob.len() == len).then(|| self.blobs.push(blob)).ok_or(ArchiveError::CutShort)
     }
 
     fn records(&mut self, lines: &[u8]) -> Result<(), ArchiveError> {

@@ -1,22 +1,27 @@
+//! Connections and heads. The client's patience of one minute is the cap on time.
+
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
 use growler_testkit::{Reply, Server};
-use serde_json::json;
 
 fn health(server: &Server) -> std::io::Result<Reply> {
     server.client("").unsigned().request("GET", "/_floci/health").try_send()
 }
 
-fn wait_until_healthy(server: &Server) {
+pub fn wait_until(has_recovered: impl Fn() -> bool) {
     let mut waits = std::iter::repeat_n(Duration::from_millis(20), 3000);
-    while !health(server).is_ok_and(|reply| reply.status == 200) {
+    while !has_recovered() {
         std::thread::sleep(waits.next().expect("the server did not recover"));
     }
 }
 
-fn connect_and_send(server: &Server, bytes: &[u8]) -> TcpStream {
+fn wait_until_healthy(server: &Server) {
+    wait_until(|| health(server).is_ok_and(|reply| reply.status == 200));
+}
+
+pub fn connect_and_send(server: &Server, bytes: &[u8]) -> TcpStream {
     let mut stream = server.client("").connect().unwrap();
     stream.write_all(bytes).unwrap();
     stream
@@ -71,27 +76,29 @@ fn an_oversized_head_is_refused() {
 }
 
 #[test]
-fn deep_nesting_is_refused_in_every_format() {
+fn a_head_without_end_is_cut_off() {
     let server = Server::start();
-    let deep = |open: &str, close: &str| open.repeat(9000) + &close.repeat(9000);
-    let kms = server.client("kms").request("POST", "/").header("x-amz-target", "TrentService.CreateKey");
-    assert_eq!(kms.body(deep("{\"a\":", "}")).send().outcome(), "400 SerializationException");
-    assert_eq!(
-        server.client("sts").query("GetCallerIdentity", &[(&deep("a.", ""), "")]).outcome(),
-        "400 MalformedInput"
-    );
+    let mut stream = connect_and_send(&server, b"GET / HTTP/1.1\r\na: ");
+    assert!((0..1024).any(|_| stream.write_all(&vec![b'b'; 1 << 20]).is_err()));
+    wait_until_healthy(&server);
+    server.assert_peak_memory_under(128);
+}
 
-    let bucket = server.client("s3").request("PUT", "/bucket");
-    assert_eq!(bucket.body(deep("<a>", "</a>")).send().outcome(), "400 MalformedXML");
+#[test]
+fn a_head_that_comes_one_letter_at_a_time_does_not_keep_its_connection() {
+    let server = Server::with(&[("FLOCI_IDLE_TIMEOUT_SECONDS", "1")]);
+    let stream = connect_and_send(&server, b"GET / HTTP/1.1\r\na: ");
+    wait_until(|| (&stream).write_all(b"b").is_err());
+}
 
-    let s3tables = server.client("s3tables");
-    let arn = s3tables.request("PUT", "/buckets").json(&json!({"name": "lake"})).send().json()["arn"].clone();
-    let policy =
-        s3tables.request("PUT", &format!("/buckets/{}/policy", growler_testkit::encode(arn.as_str().unwrap())));
-    assert_eq!(
-        policy.json(&json!({"resourcePolicy": deep("[", "]")})).send().message(),
-        "The specified policy is malformed"
-    );
+#[test]
+fn a_stalled_request_does_not_prevent_the_shutdown() {
+    let mut server = Server::start();
+    let request = server.client("s3tables").request("PUT", "/buckets").header("expect", "100-continue").body("{}");
+    let mut stalled = connect_and_send(&server, request.head().as_bytes());
+    stalled.read_exact(&mut [0; "HTTP/1.1 100".len()]).unwrap();
+    assert!(server.stop().success());
+    assert!(server.log().contains("1 connections did not finish within 5s"));
 }
 
 #[cfg(target_os = "linux")]

@@ -1,6 +1,7 @@
 //! The promises of docs/reliability.md.
 
 mod archives;
+mod bodies;
 mod counters;
 mod crashes;
 mod damaged_requests;
