@@ -1,6 +1,6 @@
 """Write rows with PyIceberg and query them with DuckDB.
 
-Needs: pip install boto3 duckdb "pyiceberg[pyarrow]"
+Needs: pip install boto3 "duckdb==1.5.*" "pyiceberg[pyarrow]"
 """
 
 import os

@@ -1,6 +1,6 @@
 """DuckDB: create a table, change its rows and drop it.
 
-Needs: pip install boto3 duckdb
+Needs: pip install boto3 "duckdb==1.5.*"
 """
 
 import os
