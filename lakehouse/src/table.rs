@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use serde_json::Value;
 use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
 
 use crate::session::Session;
 use crate::{
@@ -65,7 +66,14 @@ impl Table {
 
     /// Checks a payload of rows against the current schema, and encodes it for [`Table::append`].
     pub async fn accept_rows(&self, format: RowFormat, gzipped: bool, payload: Bytes) -> Result<Rows> {
-        self.run(move |session| rows::accept(session, format, gzipped, payload)).await
+        // A small payload can unpack to a large one, so the process takes only a few at a time.
+        static TURNS: Semaphore = Semaphore::const_new(4);
+        let turn = TURNS.acquire().await;
+        self.run(move |session| {
+            let _turn = turn;
+            rows::accept(session, format, gzipped, payload)
+        })
+        .await
     }
 
     /// Commits accepted rows as one `append` snapshot. The schema may have evolved since they were accepted.

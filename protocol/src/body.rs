@@ -9,6 +9,7 @@ use http_body::{Frame, SizeHint};
 use http_body_util::{BodyExt, StreamBody};
 use parking_lot::Mutex;
 
+use crate::held::Held;
 use crate::{Error, Result};
 
 type Frames = Pin<Box<dyn http_body::Body<Data = Bytes, Error = Error> + Send>>;
@@ -56,15 +57,21 @@ impl Body {
         if self.remaining().is_some_and(|len| len > limit as u64) {
             return Err(too_large());
         }
-        let (mut pieces, mut len) = (Vec::new(), 0);
+        // A body that comes in one piece is not copied.
+        let (mut only, mut joined, mut len) = (Bytes::new(), Held::default(), 0);
         while let Some(piece) = self.next_piece().await? {
             len += piece.len();
             if len > limit {
                 return Err(too_large());
             }
-            pieces.push(piece);
+            if len == piece.len() {
+                only = piece;
+            } else {
+                joined.push(&std::mem::take(&mut only))?;
+                joined.push(&piece)?;
+            }
         }
-        Ok(if pieces.len() == 1 { pieces.swap_remove(0) } else { pieces.concat().into() })
+        Ok(if only.len() == len { only } else { Bytes::from_owner(joined) })
     }
 }
 

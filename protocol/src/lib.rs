@@ -14,6 +14,7 @@ mod clock;
 mod credential;
 mod delivery;
 mod error;
+mod held;
 pub mod inspect;
 pub mod model;
 pub mod paging;

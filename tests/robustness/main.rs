@@ -7,6 +7,7 @@ mod crashes;
 mod damaged_requests;
 #[cfg(target_os = "linux")]
 mod disk_faults;
+mod floods;
 mod lake;
 mod limits;
 #[cfg(target_os = "linux")]

@@ -63,7 +63,7 @@ pub(crate) struct Field {
 
 impl Schema {
     pub fn parse(json: &[u8]) -> Result<Arc<Self>, Fault> {
-        let json = serde_json::from_slice(json).map_err(|cause| format!("its schema is not JSON: {cause}"))?;
+        let json = growler_json::parse(json).map_err(|cause| format!("its schema is not JSON: {cause}"))?;
         Names::default().parse(&json)
     }
 

@@ -18,6 +18,7 @@ use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
 use iceberg::spec::TableMetadata;
 use serde_json::Value;
+use tokio::sync::Semaphore;
 
 pub use self::commit::Commit;
 pub use self::create::TableDefinition;
@@ -33,6 +34,10 @@ use crate::{Error, ErrorKind, Files, Result};
 /// The largest metadata file that S3 Tables reads, both as stored and after decompression.
 pub const MAX_METADATA_BYTES: u64 = 50 * 1024 * 1024;
 
+/// More than a real file of the largest size has.
+const MAX_METADATA_VALUES: usize = 5_000_000;
+/// A small file can unpack to a large one, so the process parses only a few at a time.
+static PARSE_TURNS: Semaphore = Semaphore::const_new(4);
 /// Parsing a file larger than this would hold up the other tasks of its thread.
 const MAX_INLINE_PARSE_BYTES: usize = 256 * 1024;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -59,8 +64,12 @@ impl Metadata {
         if content.len() <= MAX_INLINE_PARSE_BYTES && !content.starts_with(&GZIP_MAGIC) {
             return Self::parse(location, content);
         }
-        let location = location.to_owned();
-        tokio::task::spawn_blocking(move || Self::parse(&location, content)).await.map_err(Error::storage)?
+        let (location, turn) = (location.to_owned(), PARSE_TURNS.acquire().await);
+        let parse = move || {
+            let _turn = turn;
+            Self::parse(&location, content)
+        };
+        tokio::task::spawn_blocking(parse).await.map_err(Error::storage)?
     }
 
     /// Keeps only what a load or a commit needs.
@@ -88,6 +97,7 @@ impl Metadata {
 
     pub(crate) fn parse(location: &str, content: Bytes) -> Result<Self> {
         let json = if content.starts_with(&GZIP_MAGIC) { gunzip(location, &content)?.into() } else { content };
+        growler_json::check(&json, MAX_METADATA_VALUES).map_err(|cause| Error::corrupt(location, cause))?;
         let document = serde_json::from_slice(&json).map_err(|cause| Error::corrupt(location, cause))?;
         Self::assemble(location.to_owned(), json, document)
     }

@@ -1,12 +1,15 @@
 //! Queries and forms: `application/x-www-form-urlencoded`.
 
+use growler_json::MOST_VALUES;
+
 /// The decoded pairs, as `form_urlencoded` gives them, at a third of its cost: an ARN in a query is mostly escapes.
+/// It stops at one more than a request may have, which is enough to refuse it.
 pub(crate) fn pairs(text: &[u8]) -> Vec<(String, String)> {
     let pair = |pair: &[u8]| {
         let (name, value) = pair.split_at(pair.iter().position(|byte| *byte == b'=').unwrap_or(pair.len()));
         (decode(name), decode(value.get(1..).unwrap_or_default()))
     };
-    text.split(|byte| *byte == b'&').filter(|pair| !pair.is_empty()).map(pair).collect()
+    text.split(|byte| *byte == b'&').filter(|pair| !pair.is_empty()).take(MOST_VALUES + 1).map(pair).collect()
 }
 
 fn decode(encoded: &[u8]) -> String {

@@ -28,7 +28,7 @@ pub(crate) fn decode_body(shape: &Shape, body: &[u8]) -> Result<Value, Malformed
     if body.starts_with("\u{feff}".as_bytes()) {
         return Err(Malformed::new("begins with a byte-order mark, which JSON does not allow"));
     }
-    match serde_json::from_slice(body).map_err(|error| Malformed::new(format!("is not valid JSON: {error}")))? {
+    match growler_json::parse(body).map_err(|error| Malformed::new(format!("is not valid JSON: {error}")))? {
         Json::Null => Err(scalar::mismatch(shape)),
         json => decode(shape, json),
     }

@@ -78,6 +78,10 @@ impl Malformed {
         Self { member: "", detail: detail.into() }
     }
 
+    fn too_many_values() -> Self {
+        Self::new(format!("has more than {} values", growler_json::MOST_VALUES))
+    }
+
     /// Names the member, unless a deeper one is named already.
     fn within(self, member: &'static str) -> Self {
         if self.member.is_empty() { Self { member, ..self } } else { self }

@@ -1,5 +1,6 @@
 //! The query protocol: form parameters in, XML out.
 
+use growler_json::MOST_VALUES;
 use http::StatusCode;
 
 use super::tree::{MOST_DEPTH, Node};
@@ -21,7 +22,12 @@ pub(crate) fn decode(shape: &Shape, parameters: &[(String, String)]) -> Result<V
 
 /// Reads `Tags.member.1.Key=a` as `<Tags><member><Key>a</Key></member></Tags>`.
 fn tree(parameters: &[(String, String)]) -> Result<Node, Malformed> {
-    let paths = parameters.iter().map(|(name, value)| Ok((steps(name)?, value.as_str())));
+    let mut count = 0;
+    let paths = parameters.iter().map(|(name, value)| {
+        let path = steps(name)?;
+        count += path.len();
+        if count > MOST_VALUES { Err(Malformed::too_many_values()) } else { Ok((path, value.as_str())) }
+    });
     let mut paths: Vec<(Vec<Step<'_>>, &str)> = paths.collect::<Result<_, Malformed>>()?;
     // In this order the parameters of one item are neighbours, and items follow their numbers.
     paths.sort_by(|(left, _), (right, _)| left.cmp(right));

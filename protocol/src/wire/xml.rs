@@ -2,6 +2,7 @@
 
 use std::fmt::{Display, Write};
 
+use growler_json::MOST_VALUES;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
@@ -58,16 +59,19 @@ fn ill_formed(cause: impl Display) -> Malformed {
 
 /// The root element of a document that has no shape in a model. Attributes become children, and prefixes are dropped.
 pub fn parse(text: &str) -> Result<Node, Malformed> {
+    if text.contains('\0') {
+        return Err(ill_formed("it holds a NUL character"));
+    }
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
     // The first entry stands for the document.
-    let mut open = vec![Node::default()];
+    let (mut open, mut room) = (vec![Node::default()], MOST_VALUES);
     loop {
         let (depth, event) = (open.len(), reader.read_event().map_err(ill_formed)?);
         let current = &mut open[depth - 1];
         match event {
             Event::Start(_) if depth > MOST_DEPTH => return Err(ill_formed("it is nested too deeply")),
-            Event::Start(start) => open.push(start_node(&start)?),
+            Event::Start(start) => open.push(start_node(&start, &mut room)?),
             Event::End(_) if depth > 1 => {
                 let done = open.swap_remove(depth - 1);
                 open[depth - 2].children.push(done);
@@ -88,10 +92,14 @@ pub fn parse(text: &str) -> Result<Node, Malformed> {
     }
 }
 
-fn start_node(start: &BytesStart<'_>) -> Result<Node, Malformed> {
+/// `room` is how many more nodes the document may have.
+fn start_node(start: &BytesStart<'_>, room: &mut usize) -> Result<Node, Malformed> {
+    let mut take_room = || room.checked_sub(1).map(|left| *room = left).ok_or_else(Malformed::too_many_values);
+    take_room()?;
     let mut node = Node::named(start.local_name().into_inner());
     // The check for repeated attributes takes quadratic time.
     for attribute in start.attributes().with_checks(false) {
+        take_room()?;
         let attribute = attribute.map_err(ill_formed)?;
         let text = attribute.normalized_value(XmlVersion::Explicit1_0).map_err(ill_formed)?.into_owned();
         node.children.push(Node { text, ..Node::named(attribute.key.local_name().into_inner()) });
@@ -187,7 +195,8 @@ mod tests {
     #[test]
     fn ill_formed_documents_are_refused() {
         let deep = format!("{}{}", "<a>".repeat(40), "</a>".repeat(40));
-        for text in ["", "<a>", "<a/><b/>", "<a></b>", "text<a/>", "<a>&x;</a>", "<!DOCTYPE a><a/>", &deep] {
+        for text in ["", "<a>", "<a/><b/>", "<a></b>", "text<a/>", "<a>&x;</a>", "<a>\0</a>", "<!DOCTYPE a><a/>", &deep]
+        {
             assert!(parse(text).is_err(), "{text}");
         }
     }

@@ -22,7 +22,7 @@ impl RedrivePolicy {
     pub(crate) fn parse(text: &str) -> Result<Self> {
         let refuse = |reason: &str| error::invalid_value("RedrivePolicy", text, reason);
         let policy: Map<String, Value> =
-            serde_json::from_str(text).map_err(|_| refuse("Redrive policy is not a valid JSON map."))?;
+            growler_json::parse(text).map_err(|_| refuse("Redrive policy is not a valid JSON map."))?;
         let required = |name: &str| {
             policy
                 .get(name)
@@ -71,7 +71,7 @@ enum Permission {
 impl RedriveAllowPolicy {
     pub(crate) fn parse(text: &str) -> Result<Self> {
         let refuse = |reason: &str| error::invalid_value("RedriveAllowPolicy", text, reason);
-        let policy: Self = serde_json::from_str(text).map_err(|cause| refuse(&cause.to_string()))?;
+        let policy: Self = growler_json::parse(text).map_err(|cause| refuse(&cause.to_string()))?;
         let sources = &policy.source_queue_arns;
         if (policy.redrive_permission == Permission::ByQueue) == sources.is_empty() {
             return Err(refuse(

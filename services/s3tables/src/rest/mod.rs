@@ -17,7 +17,7 @@ pub(crate) use self::route::{is_addressed, is_addressed_unsigned};
 use crate::S3Tables;
 use crate::address::BucketAddress;
 use crate::catalog::Listing;
-use crate::errors::{invalid_input, invalid_limit};
+use crate::errors::{bad_request, invalid_input, invalid_limit};
 
 const BODY_LIMIT: usize = 8 << 20;
 const ESCAPED_IN_PREFIX: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
@@ -70,6 +70,8 @@ impl S3Tables {
 }
 
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
+    growler_json::check(body, growler_json::MOST_VALUES)
+        .map_err(|cause| bad_request(format!("The request body is too large: {cause}.")))?;
     serde_json::from_slice(body).map_err(|cause| {
         // The cause itself can quote the request, which stays out of the log.
         let (line, column) = (cause.line(), cause.column());
