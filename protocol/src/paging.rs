@@ -40,6 +40,19 @@ pub fn page<'a, R: Record, T>(
     Ok(Page { items, next: last.map(|key| seal(&listing, &key.as_bytes()[prefix.as_bytes().len()..])) })
 }
 
+/// As [`page`], for items that are not records. `resume` yields those after a cursor, or all, each with its own cursor.
+pub fn page_of<C: AsRef<[u8]>, T, I: Iterator<Item = (C, T)>>(
+    listing: &[u8],
+    token: Option<&str>,
+    size: usize,
+    resume: impl FnOnce(Option<Vec<u8>>) -> I,
+) -> Result<Page<T>, BadToken> {
+    let mut rest = resume(token.map(|token| open(listing, token)).transpose()?);
+    let (cursors, items): (Vec<C>, Vec<T>) = rest.by_ref().take(size).unzip();
+    let last = cursors.last().filter(|_| rest.next().is_some());
+    Ok(Page { items, next: last.map(|cursor| seal(listing, cursor.as_ref())) })
+}
+
 /// Makes a token of `cursor` that only [`open`] with the same `listing` takes.
 pub fn seal(listing: &[u8], cursor: &[u8]) -> String {
     format!(

@@ -35,12 +35,8 @@ impl Window {
         resume: impl FnOnce(String) -> I,
     ) -> Result<Page<T>> {
         let listing = call.scope().and(call.operation()).and(subject);
-        let cursor = self.marker.as_ref().map(|marker| paging::open(listing.as_bytes(), marker));
-        let cursor = cursor.transpose().map_err(|_| invalid_marker())?.unwrap_or_default();
-        let mut rest = resume(String::from_utf8(cursor).map_err(|_| invalid_marker())?);
-        let (cursors, items): (Vec<String>, Vec<T>) = rest.by_ref().take(self.size).unzip();
-        let last = cursors.last().filter(|_| rest.next().is_some());
-        Ok(Page { items, next: last.map(|cursor| paging::seal(listing.as_bytes(), cursor.as_bytes())) })
+        let resume = |after: Option<Vec<u8>>| resume(String::from_utf8_lossy(&after.unwrap_or_default()).into_owned());
+        paging::page_of(listing.as_bytes(), self.marker.as_deref(), self.size, resume).map_err(|_| invalid_marker())
     }
 
     /// As [`Self::of_items`], for a short list whose cursors ascend.

@@ -65,11 +65,9 @@ impl<'a> Pager<'a> {
         call: &Call,
         items: impl IntoIterator<Item = (impl AsRef<[u8]>, T)>,
     ) -> Result<Page<T>> {
-        let listing = call.operation().as_bytes();
-        let after = self.marker.map(|marker| paging::open(listing, marker)).transpose().map_err(bad_marker)?;
-        let mut rest = items.into_iter().skip_while(|(cursor, _)| Some(cursor.as_ref()) <= after.as_deref());
-        let (cursors, items): (Vec<_>, _) = rest.by_ref().take(self.size).unzip();
-        let last = cursors.last().filter(|_| rest.next().is_some());
-        Ok(Page { items, next: last.map(|cursor| paging::seal(listing, cursor.as_ref())) })
+        let resume = |after: Option<Vec<u8>>| {
+            items.into_iter().skip_while(move |(cursor, _)| Some(cursor.as_ref()) <= after.as_deref())
+        };
+        paging::page_of(call.operation().as_bytes(), self.marker, self.size, resume).map_err(bad_marker)
     }
 }
