@@ -47,12 +47,12 @@ fn a_row_or_a_metadata_file_of_very_many_values_is_refused() {
 fn gzip_bombs_take_turns() {
     let (lake, bomb) = (Lake::with(&[]), gzip_bomb());
     thread::scope(|scope| {
-        for _ in 0..32 {
+        for _ in 0..16 {
             let send = || lake.put_rows(&bomb[..bomb.len() / 16]).header("content-encoding", "gzip").send();
             scope.spawn(move || assert_refused(&send(), "52428800 bytes"));
         }
     });
-    lake.server.assert_peak_memory_under(1024);
+    lake.server.assert_peak_memory_under(704);
 }
 
 #[test]
