@@ -171,7 +171,12 @@ impl Call {
     /// All values of a header, joined. An `x-amz-` header may also come in the query, where presigning moves it.
     #[inline]
     pub fn amz_header(&self, name: &str) -> Option<Cow<'_, str>> {
-        (self.may_have_header(name) || !self.query.is_empty()).then(|| self.find_amz_header(name))?
+        self.may_have_amz_header(name).then(|| self.find_amz_header(name))?
+    }
+
+    #[inline]
+    pub(crate) fn may_have_amz_header(&self, name: &str) -> bool {
+        self.may_have_header(name) || !self.query.is_empty()
     }
 
     fn find_amz_header(&self, name: &str) -> Option<Cow<'_, str>> {

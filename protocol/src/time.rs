@@ -98,7 +98,10 @@ impl Timestamp {
         digits(&mut text[5..7], date.month());
         digits(&mut text[8..10], date.day());
         time_of_day(&mut text[11..19], date);
-        digits(&mut text[20..], self.1);
+        digits(&mut text[20..23], self.1 / 1_000_000);
+        if decimals > 3 {
+            digits(&mut text[23..], self.1 % 1_000_000);
+        }
         out.push_str(std::str::from_utf8(&text[..20 + decimals]).unwrap_or_default());
         out.push('Z');
     }

@@ -163,7 +163,7 @@ impl Uri {
             let Some(after_slash) = rest.strip_prefix('/') else { return false };
             let end = match segment {
                 Segment::Greedy(_) => None,
-                _ => after_slash.find('/'),
+                _ => after_slash.bytes().position(|byte| byte == b'/'),
             };
             let text;
             (text, rest) = after_slash.split_at(end.unwrap_or(after_slash.len()));

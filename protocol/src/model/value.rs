@@ -45,6 +45,8 @@ pub enum View<'a> {
 
 /// A list, whose keys are empty, or a map.
 pub trait Items {
+    fn count(&self) -> usize;
+
     fn each(&self, visit: &mut dyn FnMut(&str, View<'_>));
 }
 
@@ -96,8 +98,14 @@ scalar!(Document, Document, |document| *document, |document| View::Document(docu
 scalar!(Body, Stream, |body| *body, |_body| View::Absent);
 
 impl<T: Typed> Typed for Option<T> {
+    #[inline]
     fn from_value(value: Value) -> Self {
-        (!matches!(value, Value::Absent)).then(|| T::from_value(value))
+        if let Value::Absent = value {
+            // It owns nothing, but dropping it would be a call for each of an input's dozens of members.
+            std::mem::forget(value);
+            return None;
+        }
+        Some(T::from_value(value))
     }
 
     fn view(&self) -> View<'_> {
@@ -116,6 +124,10 @@ impl<T: Typed> Typed for Vec<T> {
 }
 
 impl<T: Typed> Items for Vec<T> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
     fn each(&self, visit: &mut dyn FnMut(&str, View<'_>)) {
         for item in self {
             visit("", item.view());
@@ -135,6 +147,10 @@ impl<T: Typed> Typed for BTreeMap<String, T> {
 }
 
 impl<T: Typed> Items for BTreeMap<String, T> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
     fn each(&self, visit: &mut dyn FnMut(&str, View<'_>)) {
         for (key, value) in self {
             visit(key, value.view());

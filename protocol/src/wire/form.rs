@@ -13,6 +13,9 @@ pub(crate) fn pairs(text: &[u8]) -> Vec<(String, String)> {
 }
 
 fn decode(encoded: &[u8]) -> String {
+    if !encoded.iter().fold(false, |any, byte| any | matches!(byte, b'%' | b'+')) {
+        return text(encoded.to_vec());
+    }
     let digit = |place: usize| u8::try_from(char::from(*encoded.get(place)?).to_digit(16)?).ok();
     let (mut plain, mut read, mut written) = (encoded.to_vec(), 0, 0);
     while let Some(&byte) = encoded.get(read) {
@@ -25,6 +28,10 @@ fn decode(encoded: &[u8]) -> String {
         (read, written) = (read + width, written + 1);
     }
     plain.truncate(written);
+    text(plain)
+}
+
+fn text(plain: Vec<u8>) -> String {
     String::from_utf8(plain).unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned())
 }
 

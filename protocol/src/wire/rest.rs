@@ -23,13 +23,16 @@ pub(crate) fn decode(
         _ => json::decode_body(shape, &body),
     };
     let has_body_members = shape.members().iter().any(|member| member.location == Location::Body);
-    let mut in_body = if has_body_members && !body.is_empty() { document(shape)? } else { Value::Absent }.into_many();
-
-    let mut values = Vec::with_capacity(shape.members().len());
-    for member in shape.members() {
-        let from_body = in_body.next().unwrap_or_default();
+    let in_body = (has_body_members && !body.is_empty()).then(|| document(shape)).transpose()?;
+    let mut values: Vec<_> = in_body.unwrap_or_default().into_many().collect();
+    values.resize_with(shape.members().len(), Value::default);
+    for (member, slot) in shape.members().iter().zip(&mut values) {
+        // Most of an S3 request's members are headers that it does not have.
+        if member.location == Location::Header && !call.may_have_amz_header(member.wire) {
+            continue;
+        }
         let value = match (member.location, &member.shape.kind) {
-            (Location::Body | Location::Attribute, _) => Ok(from_body),
+            (Location::Body | Location::Attribute, _) => continue,
             (Location::Payload, Kind::Stream) => Ok(Value::Stream(Box::new(stream.take().unwrap_or_default()))),
             (Location::Payload, _) if body.is_empty() => Ok(Value::Absent),
             (Location::Payload, Kind::Bytes) => Ok(Value::Bytes(body.clone())),
@@ -39,7 +42,7 @@ pub(crate) fn decode(
             (Location::Header, _) => from_header(member, call),
             (Location::HeaderPrefix, _) => Ok(prefixed_headers(member.wire, call)),
         };
-        values.push(value.map_err(|fault| fault.within(member.name))?);
+        *slot = value.map_err(|fault| fault.within(member.name))?;
     }
     Ok(Value::Many(values))
 }
@@ -91,7 +94,8 @@ fn prefixed_headers(prefix: &str, call: &Call) -> Value {
             entry.and_modify(|joined| joined.extend([",", value])).or_insert_with(|| value.to_owned());
         }
     };
-    call.head().headers.iter().for_each(|(name, value)| add(name.as_str(), &header_text(value)));
+    let sent = call.head().headers.iter().filter(|(name, _)| name.as_str().starts_with(prefix));
+    sent.for_each(|(name, value)| add(name.as_str(), &header_text(value)));
     call.query_pairs().iter().for_each(|(name, value)| add(name, value));
     if found.is_empty() {
         return Value::Absent;
@@ -108,7 +112,10 @@ pub(crate) fn encode(model: &Model, status: u16, shape: &Shape, output: &mut dyn
     *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::OK);
     let is_header = |member: &Member| matches!(member.location, Location::Header | Location::HeaderPrefix);
     for (index, member) in shape.members().iter().enumerate().filter(|(_, member)| is_header(member)) {
-        encode_header(response.headers_mut(), member, output.member(index));
+        match output.member(index) {
+            View::Absent => {}
+            view => encode_header(response.headers_mut(), member, view),
+        }
     }
     response
 }
@@ -141,7 +148,6 @@ fn encode_header(headers: &mut HeaderMap, member: &Member, view: View<'_>) {
         header_value(text)
     };
     match (member.location, &member.shape.kind, view) {
-        (_, _, View::Absent) => {}
         (Location::HeaderPrefix, Kind::Map { value, .. }, View::Items(entries)) => entries.each(&mut |key, view| {
             if let Ok(name) = HeaderName::try_from(format!("{}{key}", member.wire)) {
                 headers.insert(name, text(value.shape, view));

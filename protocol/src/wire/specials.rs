@@ -6,21 +6,21 @@ const ONES: u64 = u64::from_ne_bytes([1; 8]);
 #[inline]
 pub(super) fn first_in<const N: usize>(text: &str, others: [u8; N]) -> Option<usize> {
     let bytes = text.as_bytes();
-    let is_special = |word: &[u8; 8]| {
-        let word = u64::from_ne_bytes(*word);
-        let found =
-            others.iter().fold(below(word, b' '), |found, other| found | below(word ^ (ONES * u64::from(*other)), 1));
-        found & (ONES << 7) != 0
+    let first_in_word = |word: &[u8; 8]| {
+        let word = u64::from_le_bytes(*word);
+        let equal = others.map(|other| below(word ^ (ONES * u64::from(other)), 1));
+        let found = equal.into_iter().fold(below(word, b' '), |found, more| found | more) & (ONES << 7);
+        (found != 0).then(|| found.trailing_zeros() as usize / 8)
     };
-    let plain = match (bytes.as_chunks().0.iter().position(is_special), bytes.last_chunk()) {
-        (Some(words), _) => words * 8,
-        (None, Some(last)) if !is_special(last) => return None,
-        (None, _) => bytes.len() / 8 * 8,
+    let Some(last) = bytes.last_chunk() else {
+        return bytes.iter().position(|byte| *byte < b' ' || others.contains(byte));
     };
-    bytes[plain..].iter().position(|byte| *byte < b' ' || others.contains(byte)).map(|place| plain + place)
+    let mut words = bytes.as_chunks().0.iter().enumerate();
+    let in_words = words.find_map(|(number, word)| Some(number * 8 + first_in_word(word)?));
+    in_words.or_else(|| Some(bytes.len() - 8 + first_in_word(last)?))
 }
 
-/// Sets the top bit of some byte if, and only if, `word` has a byte below `limit`.
+/// Sets the top bit of the lowest byte of `word` that is below `limit`, and of no lower byte.
 #[inline]
 fn below(word: u64, limit: u8) -> u64 {
     word.wrapping_sub(ONES * u64::from(limit)) & !word

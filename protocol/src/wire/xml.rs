@@ -12,6 +12,8 @@ use super::{Malformed, scalar, specials};
 use crate::model::{Kind, Location, Member, Shape, Shaped, Structure, TimeFormat, Value, View};
 
 pub const DECLARATION: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
+/// About the size of an element with its text. Room for a long list is made at once, since growing copies it.
+const ELEMENT_BYTES: usize = 40;
 const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-instance";
 
 /// A generated structure as an XML document.
@@ -31,6 +33,7 @@ pub fn text_element(out: &mut String, name: &str, text: &str) {
     out.extend(["</", name, ">"]);
 }
 
+#[inline]
 fn escape(out: &mut String, text: &str) {
     let mut rest = text;
     while let Some(place) = specials::first_in(rest, *b"&<>\"") {
@@ -173,6 +176,9 @@ fn attributes(out: &mut String, members: &[Member], structure: &dyn Structure) {
 /// Writes a list's or a map's items, each as `flat_name` if that is given.
 fn items(out: &mut String, flat_name: Option<&str>, shape: &Shape, view: View<'_>) {
     let View::Items(items) = view else { return };
+    out.reserve(
+        items.count() * if let Kind::List(item) = &shape.kind { item.shape.members().len() * ELEMENT_BYTES } else { 0 },
+    );
     items.each(&mut |name, view| match &shape.kind {
         Kind::List(item) => element(out, flat_name.unwrap_or(item.wire), item.shape, view),
         Kind::Map { key, value } => {

@@ -11,7 +11,7 @@ const AWS_DOMAINS: [&str; 2] = ["amazonaws.com", "amazonaws.com.cn"];
 /// The bucket that an S3 request addresses, in either style.
 pub fn addressed_bucket(call: &Call) -> Option<Cow<'_, str>> {
     hosted_bucket(call).map(Cow::Borrowed).or_else(|| {
-        let first = call.path().strip_prefix('/')?.split('/').next().filter(|name| !name.is_empty())?;
+        let first = call.path().strip_prefix('/')?.split(['/']).next().filter(|name| !name.is_empty())?;
         Some(percent_decode_str(first).decode_utf8_lossy())
     })
 }

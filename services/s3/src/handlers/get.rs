@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use futures_util::TryStreamExt;
 use growler_protocol::{Body, Call, Timestamp};
-use http::{HeaderMap, Method, StatusCode};
+use http::header::{ACCEPT_RANGES, ETAG, LAST_MODIFIED};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 
 use super::{number, page_size, part_number};
 use crate::access::ObjectAction;
@@ -215,9 +216,9 @@ fn describe(reply: &mut HeaderMap, call: &Call, bucket: &Bucket, object: &Object
     reply.reserve(12);
     metadata::write(&attributes.headers, reply);
     encryption::write(reply, &attributes.encryption);
-    reply.set("accept-ranges", "bytes");
-    reply.set("etag", &object.data.etag);
-    reply.set("last-modified", object.stamp.modified.http_date());
+    reply.insert(ACCEPT_RANGES, HeaderValue::from_static("bytes"));
+    reply.insert(ETAG, headers::value(object.data.etag.as_bytes()));
+    reply.insert(LAST_MODIFIED, headers::value(object.stamp.modified.http_date().as_bytes()));
     let restored = |until: Timestamp| format!("ongoing-request=\"false\", expiry-date=\"{}\"", until.http_date());
     let optional = [
         ("x-amz-version-id", reply::version_id(bucket, &object.stamp)),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use growler_protocol::{Call, Facts};
 use growler_storage::Transaction;
 use http::HeaderMap;
+use http::header::ETAG;
 
 use crate::body::checksum::Algorithm;
 use crate::body::{self, Claims, Payload};
@@ -46,8 +47,11 @@ impl S3 {
             body::receive(&self.store, Payload::of_upload(call, input.body)?, claims, algorithm).await?;
         data.etag = encryption::etag(data.etag, &draft.attributes.encryption);
         let object = self.commit(call, &bucket, draft, data, conditions, "ObjectCreated:Put").await?;
-        reply::checksum(&mut call.trace().headers, &object.data.checksum);
-        Ok(api::PutObjectOutput { etag: Some(object.data.etag.clone()), ..Default::default() })
+        let headers = &mut call.trace().headers;
+        reply::checksum(headers, &object.data.checksum);
+        // Not through the output, whose headers would have to be merged with these.
+        headers.insert(ETAG, headers::value(object.data.etag.as_bytes()));
+        Ok(api::PutObjectOutput::default())
     }
 
     /// Authorizes the making of an object, and reads what `headers` say of it.
