@@ -35,11 +35,31 @@ fn a_refused_completion_leaves_the_upload_open() {
         lake.completion(&upload, &[&first]).header("x-amz-mp-object-size", "4").send().outcome(),
         "400 InvalidRequest"
     );
+    let typed = lake.completion(&upload, &[&first]).header("x-amz-checksum-type", "FULL_OBJECT").send();
+    assert!(typed.xml("Message").starts_with("The upload was created using the null checksum mode."));
     assert_eq!(lake.completion(&upload, &[&first]).header("if-match", "x").send().outcome(), "404 NoSuchKey");
     assert_eq!(lake.request("PUT", &format!("{upload}&partNumber=10001")).send().outcome(), "400 InvalidArgument");
     assert_eq!(lake.get(&format!("{upload}&part-number-marker=1")).xml_all("PartNumber"), ["2"]);
     assert_eq!([lake.delete(&upload).outcome(), lake.delete(&upload).outcome()], ["204", "404 NoSuchUpload"]);
     assert_eq!(lake.request("PUT", &format!("{upload}&partNumber=1")).send().outcome(), "404 NoSuchUpload");
+}
+
+#[test]
+fn a_conditional_completion_conflicts_with_what_happened_since_the_upload_began() {
+    let lake = Lake::new();
+    let put = || lake.request("PUT", "file").body("same").send().ok();
+    let complete = |upload: &str, condition: &str, value: &str| {
+        lake.completion(upload, &[&lake.put_part(upload, 1, "new")]).header(condition, value).send().outcome()
+    };
+    let etag = header(&put(), "etag").to_owned();
+    let overtaken = lake.start_upload("file", &[]);
+    put();
+    assert_eq!(complete(&overtaken, "if-match", &etag), "409 ConditionalRequestConflict");
+    assert_eq!(complete(&lake.start_upload("file", &[]), "if-match", &etag), "200");
+    assert_eq!(complete(&overtaken, "if-none-match", "*"), "412 PreconditionFailed");
+    lake.delete("file").ok();
+    assert_eq!(complete(&overtaken, "if-none-match", "*"), "409 ConditionalRequestConflict");
+    assert_eq!(complete(&lake.start_upload("file", &[]), "if-none-match", "*"), "200");
 }
 
 #[test]
@@ -99,4 +119,5 @@ fn uploads_are_listed_by_key_and_age_across_pages() {
             format!("&key-marker={}&upload-id-marker={}", page.xml("NextKeyMarker"), page.xml("NextUploadIdMarker"));
     }
     assert_eq!(listed, started);
+    assert_eq!(lake.get("?uploads&key-marker=a&upload-id-marker=made-up").outcome(), "400 InvalidArgument");
 }

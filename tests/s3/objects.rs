@@ -39,6 +39,7 @@ fn headers_come_back_unless_a_presigned_url_overrides_them() {
     }
     assert_eq!(header(&head, "etag"), format!("\"{}\"", md5_hex("rows")));
 
+    assert_eq!(lake.get("file?response-content-disposition=%E2%80%94").outcome(), "400 InvalidArgument");
     let url = lake.request("GET", "file?response-content-type=a%0D%0Ab").presign(Duration::from_mins(1));
     assert_eq!(header(&lake.s3.unsigned().request("GET", &url).send(), "content-type"), "a  b");
     lake.server.advance_clock(Duration::from_mins(2));

@@ -55,6 +55,7 @@ impl S3 {
             let data = assemble(&upload, &parts)?;
             check_claims(&input, &headers, &upload, &data)?;
             check_checksums_are_listed(&upload, &mut listed)?;
+            conditions.check_since(&upload, Versions::of(&bucket, &upload.key).current(transaction))?;
             Upload::remove(transaction, &bucket.name, &upload.key, &upload.id);
             let draft = Draft { key: &upload.key, owner: upload.owner.clone(), attributes: upload.attributes.clone() };
             draft.store(call, transaction, &bucket, data, conditions).map(Some)
@@ -173,10 +174,11 @@ fn check_claims(
         )));
     }
     let computed = &data.checksum;
-    if input.checksum_type.as_deref().map(Scope::parse).transpose()?.is_some_and(|scope| scope != computed.scope()) {
+    let named = upload.checksum.map(|scheme| scheme.scope);
+    if input.checksum_type.as_deref().map(Scope::parse).transpose()?.is_some_and(|scope| Some(scope) != named) {
         return Err(Code::InvalidRequest.because(format!(
             "The upload was created using the {} checksum mode. The complete request must use the same checksum mode.",
-            computed.scope().name()
+            named.map_or("null", Scope::name)
         )));
     }
     match Claims::in_header(headers)? {

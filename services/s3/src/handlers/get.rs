@@ -175,6 +175,11 @@ fn check_headers(call: &Call, headers: &HeaderMap, object: &Object) -> Result<()
     let overrides = || OVERRIDES.iter().any(|(parameter, _)| call.query(parameter).is_some());
     let message = "Request specific response headers cannot be used for anonymous GET requests.";
     require(!call.caller().is_anonymous() || !overrides(), Code::InvalidRequest, message)?;
+    for (parameter, _) in OVERRIDES {
+        if let Some(value) = call.query(parameter).filter(|value| value.chars().any(|letter| letter > '\u{ff}')) {
+            return Err(invalid_argument("Header value cannot be represented using ISO-8859-1.", parameter, value));
+        }
+    }
     CustomerKey::OF_TARGET.check_read(headers, &object.attributes.encryption)
 }
 

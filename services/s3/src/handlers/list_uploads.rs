@@ -7,8 +7,8 @@ use growler_protocol::Call;
 use super::list::listing;
 use super::{number, page_size, uploads};
 use crate::body::checksum::with_checksum;
-use crate::error::Result;
-use crate::records::{Part, Upload};
+use crate::error::{Result, invalid_argument};
+use crate::records::{Part, Upload, order_of};
 use crate::rules::acl;
 use crate::service::S3;
 use crate::{api, reply};
@@ -22,6 +22,9 @@ impl S3 {
         let listing = listing!(self, call, input.max_uploads, "s3:ListBucketMultipartUploads")?;
         let key_marker = input.key_marker.as_deref().unwrap_or_default();
         let id_marker = input.upload_id_marker.as_deref().filter(|id| !id.is_empty() && !key_marker.is_empty());
+        if let Some(id) = id_marker.filter(|id| order_of(id).is_none()) {
+            return Err(invalid_argument("Invalid uploadId marker", "upload-id-marker", id));
+        }
         let walk = listing.walk(key_marker);
         let start = id_marker.map_or_else(|| walk.after_marker(), |id| Upload::key(&input.bucket, key_marker, id));
         let page = walk.page(start, |within, start| {

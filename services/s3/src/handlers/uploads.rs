@@ -17,6 +17,7 @@ use crate::headers::{self, Headers};
 use crate::records::{Bucket, Data, Part, Upload, order_of, ordered_id, sequence_at};
 use crate::rules::{lock, tags};
 use crate::service::S3;
+use crate::versions::Versions;
 use crate::{api, reply};
 
 impl S3 {
@@ -44,6 +45,7 @@ impl S3 {
                 owner: draft.owner,
                 attributes: draft.attributes,
                 checksum,
+                began_over: Versions::of(&bucket, &input.key).current(transaction).map(|object| object.stamp.sequence),
                 condition_keys: access::header_keys(&headers).map(|(name, value)| (name, value.to_owned())).collect(),
             });
             transaction.put_shared(&Upload::key(&bucket.name, &upload.key, &upload.id), upload.clone());

@@ -21,6 +21,9 @@ pub struct Upload {
     pub checksum: Option<Scheme>,
     /// What policies saw of the request that started it. They see the same of its parts.
     pub condition_keys: Vec<(String, String)>,
+    /// The sequence of the key's current object when the upload began.
+    #[serde(default)]
+    pub began_over: Option<u64>,
 }
 
 impl Record for Upload {

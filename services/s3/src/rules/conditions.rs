@@ -3,7 +3,7 @@
 use growler_protocol::Timestamp;
 
 use crate::error::{Code, Error, Result};
-use crate::records::Object;
+use crate::records::{Object, Upload};
 
 /// The conditions of a read, or those on the source of a copy.
 #[expect(clippy::struct_field_names, reason = "they are HTTP's names")]
@@ -60,6 +60,16 @@ impl<'a> WriteConditions<'a> {
             return Err(failed("If-None-Match"));
         }
         check_match(self.if_match, key, current)
+    }
+
+    /// On a completion, a condition must also have held since the upload began.
+    pub fn check_since(self, upload: &Upload, current: Option<&Object>) -> Result<()> {
+        self.check(&upload.key, current)?;
+        let condition = if self.if_absent { Some("If-None-Match") } else { self.if_match.map(|_| "If-Match") };
+        match condition.filter(|_| upload.began_over != current.map(|object| object.stamp.sequence)) {
+            Some(name) => Err(Code::ConditionalRequestConflict.about("Condition", name).with_field("Key", &upload.key)),
+            None => Ok(()),
+        }
     }
 }
 

@@ -161,12 +161,8 @@ fn policy_of(bucket: &Bucket) -> Result<&Policy> {
 }
 
 fn parse_policy(text: &str, bucket: &Bucket) -> Result<Policy> {
-    require(
-        text.starts_with('{'),
-        Code::MalformedPolicy,
-        "Policies must be valid JSON and the first byte must be '{'",
-    )
-    .map_err(|refusal| refusal.with_hint("S3 takes no byte-order mark, space or blank line before a policy"))?;
+    require(text.starts_with('{'), Code::MalformedPolicy, "Policies must be valid JSON and the first byte must be '{'")
+        .map_err(|refusal| refusal.with_hint("S3 takes no byte-order mark, space or blank line before a policy"))?;
     let policy = Policy::parse(text, Kind::Resource).map_err(malformed)?;
     let message = "Normalized policy document exceeds the maximum allowed size of 20480 bytes";
     require(policy.normalized().len() <= LARGEST_POLICY, Code::MalformedPolicy, message)?;
