@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Instant;
 
 use growler_protocol::{Body, Call, Response, World};
 use http::header::EXPECT;
@@ -19,6 +20,7 @@ use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
 use tower::BoxError;
 
+use crate::crowd::Crowd;
 use crate::faults::NO_REPLY;
 use crate::limits::Limits;
 use crate::socket::{Activity, Socket, Working};
@@ -31,6 +33,7 @@ pub(crate) struct Endpoint<S> {
     pub(crate) tls: Option<TlsAcceptor>,
     pub(crate) limits: Limits,
     pub(crate) stack: S,
+    pub(crate) crowd: Crowd,
 }
 
 impl<S: Next> Endpoint<S> {
@@ -80,11 +83,18 @@ impl<S: Next> Endpoint<S> {
             if expects && body.is_end_stream() && head.version == Version::HTTP_11 {
                 activity.owe_continue();
             }
-            let call = Arc::new(Call::new(self.world.clone(), head, Some(peer)).with_tls(tls));
+            let crowded = self.crowd.join(peer, Instant::now());
+            let call = Arc::new(Call::new(self.world.clone(), head, Some(peer)).with_tls(tls).in_crowd(crowded));
             let exchange = Exchange { call, body: request_body::wrap(body, expects, idle), target: None };
             let (endpoint, working) = (self.clone(), activity.work());
-            // The outermost stage has turned every error into a reply.
-            async move { deliver(endpoint.stack.run(exchange).await.unwrap_or_default(), working) }
+            async move {
+                let (before, after) = (exchange.call.give_way(), exchange.call.give_way());
+                before.await;
+                // The outermost stage has turned every error into a reply.
+                let response = endpoint.stack.run(exchange).await.unwrap_or_default();
+                after.await;
+                deliver(response, working)
+            }
         });
 
         let builder = auto::Builder::new(TokioExecutor::new());

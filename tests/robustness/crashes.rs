@@ -142,6 +142,11 @@ fn persistent_mode_loses_nothing_that_was_acknowledged() {
 }
 
 #[test]
+fn wal_mode_loses_nothing_that_was_acknowledged() {
+    Trial::run(&[("FLOCI_STORAGE_MODE", "wal")], Trial::crash_among_writers);
+}
+
+#[test]
 fn hybrid_mode_comes_back_in_a_state_that_really_was() {
     let services = ["S3", "S3TABLES", "IAM", "KMS", "SQS", "SNS", "SECRETSMANAGER", "SSM"];
     let intervals = services.map(|service| format!("FLOCI_STORAGE_SERVICES_{service}_FLUSH_INTERVAL_MS"));

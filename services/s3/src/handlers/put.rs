@@ -46,6 +46,7 @@ impl S3 {
         let (mut data, _) =
             body::receive(&self.store, Payload::of_upload(call, input.body)?, claims, algorithm).await?;
         data.etag = encryption::etag(data.etag, &draft.attributes.encryption);
+        call.give_way().await;
         let object = self.commit(call, &bucket, draft, data, conditions, "ObjectCreated:Put").await?;
         let headers = &mut call.trace().headers;
         reply::checksum(headers, &object.data.checksum);

@@ -90,7 +90,8 @@ impl S3Tables {
             self.use_key(address.bucket.call, table, keys::ENCRYPT)?;
             table.id.clone()
         };
-        let Version { table, metadata } = self.commit(&id, commit, address.bucket.call.now()).await?;
+        let Version { table, metadata } = self.commit(address.bucket.call, &id, commit).await?;
+        address.bucket.call.give_way().await;
         Ok(metadata_reply(&table, &metadata, ""))
     }
 

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use growler_lakehouse::{Commit, Metadata, Revision, TableDefinition};
-use growler_protocol::{Error, Result, Timestamp};
+use growler_protocol::{Call, Error, Result, Timestamp};
 use growler_s3::{Engine, StoredObject};
 use growler_storage::{Snapshot, Transaction};
 use http::StatusCode;
@@ -71,8 +71,9 @@ impl S3Tables {
 
     /// Applies `commit` to the table's latest metadata. If another kind of commit comes between, it is checked and
     /// applied again on top of that.
-    pub(crate) async fn commit(&self, table_id: &str, commit: Commit, now: Timestamp) -> Result<Version> {
-        let commit = Arc::new(commit);
+    pub(crate) async fn commit(&self, call: &Call, table_id: &str, commit: Commit) -> Result<Version> {
+        let (commit, now) = (Arc::new(commit), call.now());
+        call.give_way().await;
         let _turn = self.warehouses.commits.turn(table_id).await;
         loop {
             let base = Table::by_id(&self.store.read(), table_id)?.clone();
