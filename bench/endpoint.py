@@ -6,6 +6,7 @@ import json
 import socket
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import islice, takewhile
 from typing import Any
 
 import boto3
@@ -87,3 +88,18 @@ class Endpoint:
                 connection = None
         if connection:
             connection.close()
+
+    def pipeline(self, requests: Iterable[bytes]) -> None:
+        """As `send_all`, but without waiting for each reply. For growler, and for requests with short replies."""
+        waiting = iter(requests)
+        with (
+            socket.create_connection((HOST, self.port), timeout=60) as connection,
+            connection.makefile("rb") as replies,
+        ):
+            while batch := list(islice(waiting, 64)):
+                connection.sendall(b"".join(batch))
+                for request in batch:
+                    status, *headers = takewhile(bytes.strip, replies)
+                    body = replies.read(sum(int(line[15:]) for line in headers if line.startswith(b"content-length:")))
+                    if not status.startswith(b"HTTP/1.1 2"):
+                        raise RuntimeError(f"{request[:80]!r} got {status!r}: {body[:300]!r}")

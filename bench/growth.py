@@ -2,21 +2,24 @@
 
 import argparse
 import json
+import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import quote
 
 from endpoint import KEY, REGION, Endpoint
 from report import table
-from servers import SERVERS, launch
+from servers import SERVERS, Running, launch
 from workloads import WORKLOADS, Replay, measure, new_iceberg_tables, set_property
 
 Row = list[float | str | None]
 # Adds the things numbered by the range.
 Fill = Callable[[Endpoint, range], None]
-FACTORS = (1, 10, 100)
+ROUNDS = 3
+EVERYTHING = ["get_table", "get_4k", "put_4k", "list_1000", "sqs_cycle", "restart", "iceberg_commit"]
 TABLES = f"/tables/{quote(f'arn:aws:s3tables:{REGION}:{KEY}:bucket/race', safe='')}"
 
 
@@ -27,18 +30,18 @@ def numbered(template: bytes, numbers: range) -> Iterator[bytes]:
 
 def add_tables(endpoint: Endpoint, numbers: range) -> None:
     template = endpoint.sign_json("s3tables", "PUT", f"{TABLES}/ns", {"name": "t9999999", "format": "ICEBERG"})
-    endpoint.send_all(numbered(template, numbers[1:] if 0 in numbers else numbers))  # the workload made the first
+    endpoint.pipeline(numbered(template, numbers[1:] if 0 in numbers else numbers))  # the workload made the first
 
 
 def add_objects(bucket: str) -> Fill:
-    return lambda endpoint, numbers: endpoint.send_all(
+    return lambda endpoint, numbers: endpoint.pipeline(
         numbered(endpoint.sign("s3", "PUT", f"/{bucket}/more/9999999", b"x"), numbers)
     )
 
 
 def add_messages(endpoint: Endpoint, numbers: range) -> None:
     url = endpoint.client("sqs").get_queue_url(QueueName="race")["QueueUrl"]
-    endpoint.send_all(numbered(endpoint.sign_sqs("SendMessage", QueueUrl=url, MessageBody="9999999"), numbers))
+    endpoint.pipeline(numbered(endpoint.sign_sqs("SendMessage", QueueUrl=url, MessageBody="9999999"), numbers))
 
 
 def add_policies(endpoint: Endpoint, numbers: range) -> None:
@@ -49,7 +52,16 @@ def add_policies(endpoint: Endpoint, numbers: range) -> None:
         iam.create_policy(PolicyName=f"policy-{number}", PolicyDocument=document)
 
 
-def call_costs(seconds: int) -> Iterator[Row]:
+def cpu_us(running: Running, replay: Replay, connections: int, seconds: int) -> float:
+    return statistics.median(measure(running, replay, connections, seconds)["cpu_us"] for _ in range(ROUNDS))
+
+
+def additions(usual: int, factors: list[int]) -> list[range]:
+    """The numbers of the things that each factor adds to those of the one before."""
+    return [range(stored * usual, factor * usual) for stored, factor in pairwise([0, *factors])]
+
+
+def call_costs(labels: list[str], factors: list[int], seconds: int) -> Iterator[Row]:
     cases: list[tuple[str, str, str, int, Fill]] = [
         ("growler", "get_table", "tables", 100, add_tables),
         ("growler", "get_4k", "objects", 1000, add_objects("gets-4096")),
@@ -58,25 +70,25 @@ def call_costs(seconds: int) -> Iterator[Row]:
         ("growler", "sqs_cycle", "messages", 1000, add_messages),
         ("growler-secure", "get_table", "policies", 10, add_policies),
     ]
-    for name, label, things, usual, fill in cases:
+    for name, label, things, usual, fill in (case for case in cases if case[1] in labels):
         server, workload = SERVERS[name], WORKLOADS[label]
         with launch(server) as running:
             replay = workload.prepare(running.endpoint.as_user() if server.secure else running.endpoint)
             row: Row = [f"{label} cpu_us, from {usual:,} {things}"]
-            for stored, factor in zip((0, *FACTORS), FACTORS, strict=False):
-                fill(running.endpoint, range(stored * usual, factor * usual))
-                row.append(measure(running, replay, workload.connections, seconds)["cpu_us"])
+            for numbers in additions(usual, factors):
+                fill(running.endpoint, numbers)
+                row.append(cpu_us(running, replay, workload.connections, seconds))
             yield row
 
 
-def restart_costs() -> Iterator[Row]:
+def restart_costs(factors: list[int]) -> Iterator[Row]:
     starts: Row = ["persistent start_ms, from 1,000 objects"]
     memory: Row = ["persistent idle_mib, from 1,000 objects"]
     with tempfile.TemporaryDirectory() as scratch:
-        for stored, factor in zip((0, *FACTORS), FACTORS, strict=False):
+        for numbers in additions(1000, factors):
             with launch(SERVERS["growler-disk"], Path(scratch)) as running:
                 running.endpoint.client("s3").create_bucket(Bucket="kept")
-                add_objects("kept")(running.endpoint, range(stored * 1000, factor * 1000))
+                add_objects("kept")(running.endpoint, numbers)
             with launch(SERVERS["growler-disk"], Path(scratch)) as running:
                 starts.append(running.start_ms)
                 memory.append(running.usage()[1])
@@ -98,24 +110,30 @@ def add_snapshot(endpoint: Endpoint, path: str, number: int) -> bytes:
     return endpoint.sign_json("s3tables", "POST", path, {"requirements": [], "updates": updates})
 
 
-def commit_costs(seconds: int) -> Row:
+def commit_costs(factors: list[int], seconds: int) -> Row:
     row: Row = ["iceberg_commit cpu_us, from 10 snapshots"]
     with launch(SERVERS["growler"]) as running:
         endpoint = running.endpoint
         [path] = new_iceberg_tables(endpoint, "history", 1)
         replay = Replay([set_property(endpoint, path, value) for value in range(2)], 1000)
-        for stored, factor in zip((0, *FACTORS), FACTORS, strict=False):
-            endpoint.send_all(add_snapshot(endpoint, path, number + 1) for number in range(stored * 10, factor * 10))
-            row.append(measure(running, replay, 1, seconds)["cpu_us"])
+        for numbers in additions(10, factors):
+            endpoint.send_all(add_snapshot(endpoint, path, number + 1) for number in numbers)
+            row.append(cpu_us(running, replay, 1, seconds))
     return row
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run growth", description=__doc__)
-    parser.add_argument("-d", "--duration", type=int, default=2, help="seconds a measurement")
-    seconds = parser.parse_args().duration
-    rows = [*call_costs(seconds), *restart_costs(), commit_costs(seconds)]
-    print(table(["", *(f"× {factor}" for factor in FACTORS)], rows))
+    parser.add_argument("-d", "--duration", type=int, default=1, help="seconds a round")
+    parser.add_argument("-f", "--factors", type=int, nargs="+", default=[1, 10, 100], help="in rising order")
+    parser.add_argument("-w", "--workloads", nargs="+", choices=EVERYTHING, default=EVERYTHING)
+    options = parser.parse_args()
+    rows = list(call_costs(options.workloads, options.factors, options.duration))
+    if "restart" in options.workloads:
+        rows += restart_costs(options.factors)
+    if "iceberg_commit" in options.workloads:
+        rows.append(commit_costs(options.factors, options.duration))
+    print(table(["", *(f"× {factor}" for factor in options.factors)], rows))
 
 
 if __name__ == "__main__":
