@@ -4,13 +4,16 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use futures_util::{Stream, TryStreamExt};
+use futures_util::{Stream, TryStreamExt, stream};
 use http_body::{Frame, SizeHint};
 use http_body_util::{BodyExt, StreamBody};
 use parking_lot::Mutex;
 
 use crate::held::Held;
 use crate::{Error, Result};
+
+/// Up to this size, a copy costs less than sending pieces apart.
+const MOST_JOINED: usize = 8 << 10;
 
 type Frames = Pin<Box<dyn http_body::Body<Data = Bytes, Error = Error> + Send>>;
 
@@ -35,6 +38,15 @@ impl Body {
     /// `len` is the stream's total length, if known.
     pub fn from_stream(pieces: impl Stream<Item = Result<Bytes>> + Send + 'static, len: Option<u64>) -> Self {
         Self { coming_len: len, ..Self::new(StreamBody::new(pieces.map_ok(Frame::data))) }
+    }
+
+    /// The pieces one after another. Large ones are not copied.
+    pub fn from_pieces<const N: usize>(pieces: [Bytes; N]) -> Self {
+        let len = pieces.iter().map(Bytes::len).sum::<usize>();
+        if len <= MOST_JOINED {
+            return pieces.concat().into();
+        }
+        Self::from_stream(stream::iter(pieces.map(Ok)), Some(len as u64))
     }
 
     /// How many bytes are left, if that is known.

@@ -96,7 +96,11 @@ impl Store {
         BlobWriter::new(self.0.backing.as_ref().map(|backing| backing.blobs.clone()), expected_len)
     }
 
+    /// In `memory` mode the blob shares `content`, which should not be a small part of a large buffer.
     pub async fn put_blob(&self, content: Bytes) -> Result<Blob, StorageError> {
+        if self.0.backing.is_none() {
+            return Ok(Blob::in_memory(content));
+        }
         let mut writer = self.blob_writer(Some(content.len() as u64));
         writer.write(&content).await?;
         writer.finish().await

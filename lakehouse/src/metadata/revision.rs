@@ -69,7 +69,7 @@ impl Revision {
     }
 
     /// The file's JSON exactly as stored.
-    pub fn json(&self) -> &[u8] {
+    pub fn json(&self) -> &Bytes {
         &self.json
     }
 

@@ -7,8 +7,8 @@ use bytes::Bytes;
 use growler_protocol::{Body, Call, Response, Result, Timestamp};
 use growler_storage::{Key, Snapshot, Store, Table, Transaction};
 
-use crate::body::DataWriter;
 use crate::body::checksum::Algorithm;
+use crate::body::{self, DataWriter};
 use crate::records::{self, Attributes, Bucket, Data, Object};
 use crate::service::S3;
 use crate::versions::Versions;
@@ -57,10 +57,8 @@ impl Engine {
     }
 
     /// Writes an object's bytes at once.
-    pub async fn stage(&self, content: &[u8]) -> Result<StagedObject> {
-        let mut writer = self.writer();
-        writer.write(content).await?;
-        writer.finish().await
+    pub async fn stage(&self, content: Bytes) -> Result<StagedObject> {
+        body::store_whole(&self.0.store, content).await.map(StagedObject)
     }
 
     /// Gives staged bytes a key. Fails with `NoSuchBucket` if the bucket is gone.

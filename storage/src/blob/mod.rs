@@ -38,6 +38,10 @@ enum Content {
 }
 
 impl Blob {
+    pub(crate) fn in_memory(content: Bytes) -> Self {
+        Self(Content::Bytes(content))
+    }
+
     pub fn len(&self) -> u64 {
         match &self.0 {
             Content::Bytes(bytes) => bytes.len() as u64,

@@ -109,6 +109,13 @@ pub async fn receive(
     Ok((data, claimed))
 }
 
+/// Stores and hashes bytes that are at hand.
+pub async fn store_whole(store: &Store, content: Bytes) -> Result<Data> {
+    let mut digests = Digests::new(Algorithm::DEFAULT);
+    digests.update(&content).await;
+    Ok(digests.describe(store.put_blob(content).await?.into()))
+}
+
 /// Hashes bytes that are already stored.
 pub async fn describe(content: Content, algorithm: Algorithm) -> Result<Data> {
     let mut digests = Digests::new(algorithm);

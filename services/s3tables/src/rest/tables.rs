@@ -1,7 +1,7 @@
 //! Tables, and commits by requirements and updates.
 
 use growler_lakehouse::{Commit, Revision, TableDefinition};
-use growler_protocol::{Response, Result, wire};
+use growler_protocol::{Body, Response, Result, wire};
 use http::StatusCode;
 use http::header::ETAG;
 use serde::Deserialize;
@@ -122,13 +122,13 @@ fn loaded(table: &Table, metadata: &Revision) -> Response {
     metadata_reply(table, metadata, &config)
 }
 
-/// The file goes out as it is stored, in one copy. `members` come before it, each with its comma.
+/// The file goes out as it is stored. `members` come before it, each with its comma.
 fn metadata_reply(table: &Table, metadata: &Revision, members: &str) -> Response {
-    let mut location = String::with_capacity(metadata.location().len() + 2);
-    wire::json::string(&mut location, metadata.location());
-    let (members, location) = (members.as_bytes(), location.as_bytes());
-    let body = [b"{", members, br#""metadata":"#, metadata.json(), br#","metadata-location":"#, location, b"}"];
-    let mut response = wire::response(StatusCode::OK, "application/json", body.concat());
+    let (before, mut after) = (["{", members, r#""metadata":"#].concat(), r#","metadata-location":"#.to_owned());
+    wire::json::string(&mut after, metadata.location());
+    after.push('}');
+    let body = Body::from_pieces([before.into(), metadata.json().clone(), after.into()]);
+    let mut response = wire::response(StatusCode::OK, "application/json", body);
     response.headers_mut().insert(ETAG, wire::header_value(table.version_token().to_owned()));
     response
 }

@@ -105,7 +105,7 @@ impl S3Tables {
         now: Timestamp,
         point: impl FnOnce(&mut Transaction) -> Result<Table>,
     ) -> Result<Version> {
-        let staged = self.warehouses.engine.stage(&metadata.content().map_err(from_lakehouse)?).await?;
+        let staged = self.warehouses.engine.stage(metadata.content().map_err(from_lakehouse)?).await?;
         let write = self.store.write(|transaction| {
             let table = point(transaction)?;
             let key = table.metadata_key().ok_or_else(invalid_location)?;
