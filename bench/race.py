@@ -1,4 +1,4 @@
-"""Race growler and its peers one after another: start-up, idle memory, throughput and CPU per request.
+"""Race growler and its peers: start-up, idle memory, throughput and CPU per request.
 
 Exits with 1 if a server or a workload failed. It never judges a time.
 """
@@ -9,10 +9,14 @@ import signal
 import statistics
 import sys
 import time
+from collections import defaultdict
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
+from endpoint import Endpoint
 from report import table
-from servers import SERVERS, Server, launch
+from servers import SERVERS, Running, Server, launch
 from workloads import WORKLOADS, measure
 
 # A server's figures by name, such as "get_4k req_s".
@@ -34,26 +38,45 @@ RATIOS = [
 ]
 
 
-def race(name: str, server: Server, options: argparse.Namespace, failures: list[str]) -> Figures:
-    starts = []
-    for _ in range(options.starts - 1):
+@dataclass
+class Runner:
+    server: Server
+    running: Running
+    endpoint: Endpoint
+    figures: Figures
+
+
+def enter(server: Server, starts: int, stack: ExitStack) -> Runner:
+    """Time its start-up and weigh it. It runs until `stack` is closed."""
+    times = []
+    for _ in range(starts - 1):
         with launch(server) as running:
-            starts.append(running.start_ms)
-    with launch(server) as running:
-        time.sleep(1)
-        figures = {"start_ms": statistics.median([*starts, running.start_ms]), "idle_mib": running.usage()[1]}
-        endpoint = running.endpoint.as_user() if server.secure else running.endpoint
-        for label in (label for label in options.workloads if WORKLOADS[label].api in server.apis):
-            workload = WORKLOADS[label]
+            times.append(running.start_ms)
+    running = stack.enter_context(launch(server))
+    time.sleep(1)
+    figures = {"start_ms": statistics.median([*times, running.start_ms]), "idle_mib": running.usage()[1]}
+    return Runner(server, running, running.endpoint.as_user() if server.secure else running.endpoint, figures)
+
+
+def race(label: str, runners: dict[str, Runner], options: argparse.Namespace, failures: list[str]) -> None:
+    """The servers take turns in each round, so that a slow minute of the machine's falls on all of them."""
+    workload, replays, rounds = WORKLOADS[label], {}, defaultdict(list)
+    entrants = {name: runner for name, runner in runners.items() if workload.api in runner.server.apis}
+    for _ in range(options.rounds):
+        for name, runner in list(entrants.items()):
             try:
-                replay = workload.prepare_canned(running) if server.canned else workload.prepare(endpoint)
-                rounds = [
-                    measure(running, replay, workload.connections, options.duration) for _ in range(options.rounds)
-                ]
-                figures |= {f"{label} {key}": statistics.median(each[key] for each in rounds) for key in rounds[0]}
+                if name not in replays:
+                    canned = runner.server.canned
+                    replays[name] = (
+                        workload.prepare_canned(runner.running) if canned else workload.prepare(runner.endpoint)
+                    )
+                rounds[name].append(measure(runner.running, replays[name], workload.connections, options.duration))
             except Exception as error:  # one failure must not cost the rest of the run
                 failures.append(f"{name} {label}: {error!r}")
-    return figures
+                del entrants[name]
+    for name, runner in entrants.items():
+        for key in rounds[name][0]:
+            runner.figures[f"{label} {key}"] = statistics.median(each[key] for each in rounds[name])
 
 
 def show(results: dict[str, Figures], workloads: list[str]) -> None:
@@ -73,20 +96,24 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("-s", "--servers", nargs="+", choices=list(SERVERS), default=list(SERVERS))
     parser.add_argument("-w", "--workloads", nargs="+", choices=list(WORKLOADS), default=list(WORKLOADS))
-    parser.add_argument("-d", "--duration", type=int, default=3, help="seconds a round")
-    parser.add_argument("--rounds", type=int, default=1, help="rounds of each workload to take the median of")
+    parser.add_argument("-d", "--duration", type=int, default=1, help="seconds a round")
+    parser.add_argument("--rounds", type=int, default=5, help="rounds of each workload to take the median of")
     parser.add_argument("--starts", type=int, default=5, help="start-ups to take the median of")
     parser.add_argument("--json", type=Path, help="also write every figure here")
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the server is stopped too
 
-    results: dict[str, Figures] = {}
+    runners: dict[str, Runner] = {}
     failures: list[str] = []
-    for name in options.servers:
-        try:
-            results[name] = race(name, SERVERS[name], options, failures)
-        except (OSError, RuntimeError) as error:
-            failures.append(f"{name}: {error!r}")
+    with ExitStack() as stack:
+        for name in options.servers:
+            try:
+                runners[name] = enter(SERVERS[name], options.starts, stack)
+            except (OSError, RuntimeError) as error:
+                failures.append(f"{name}: {error!r}")
+        for label in options.workloads:
+            race(label, runners, options, failures)
+    results = {name: runner.figures for name, runner in runners.items()}
     show(results, options.workloads)
     if options.json:
         options.json.write_text(json.dumps(results, indent=1) + "\n")
