@@ -125,24 +125,38 @@ fn every_reply_has_an_id_and_one_log_line_without_secrets() {
     assert!(lines[1].contains("status=409 error=ConflictException time="), "{}", lines[1]);
 }
 
-#[test]
-fn http2_shares_the_port() {
-    let server = Server::start();
+/// Asks for the health route in HTTP/2, with `more` header fields. Returns the first frame of the kind `awaited`.
+fn http2_health(server: &Server, more: &[u8], awaited: u8) -> Vec<u8> {
     let mut stream = server.client("").connect().unwrap();
     let settings = [0, 0, 0, 4, 0, 0, 0, 0, 0];
     // HEADERS that end stream 1: GET and http by their static indexes, then a literal path.
-    let headers = [&[0, 0, 11, 1, 5, 0, 0, 0, 1, 0x82, 0x86, 0x04, 7][..], b"/health"].concat();
+    let fields = [&[0x82, 0x86, 0x04, 7][..], b"/health", more].concat();
+    let headers = [&fields.len().to_be_bytes()[5..], &[1, 5, 0, 0, 0, 1], &fields].concat();
     stream.write_all(&[b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", &settings[..], &headers].concat()).unwrap();
-    let data = loop {
+    loop {
         let mut head = [0; 9];
         stream.read_exact(&mut head).unwrap();
         let mut payload = vec![0; usize::from(u16::from_be_bytes([head[1], head[2]]))];
         stream.read_exact(&mut payload).unwrap();
-        if head[3] == 0 {
-            break payload;
+        if head[3] == awaited {
+            return payload;
         }
-    };
+    }
+}
+
+#[test]
+fn http2_shares_the_port() {
+    let data = http2_health(&Server::start(), &[], 0);
     assert_eq!(serde_json::from_slice::<serde_json::Value>(&data).unwrap()["edition"], "community");
+}
+
+#[test]
+fn an_http2_head_is_limited_by_its_size_when_unpacked() {
+    // One byte stands for `accept-encoding: gzip, deflate`, which counts as 60.
+    let server = Server::start();
+    let status = |copies: usize| http2_health(&server, &vec![0x90; copies], 1);
+    assert_eq!(status(250)[0], 0x88, "200, by its static index");
+    assert_eq!(status(300), [0x48, 0x83, 0x69, 0x90, 0xff], "431, in Huffman's code");
 }
 
 #[test]
