@@ -6,9 +6,10 @@ use std::borrow::Cow;
 use std::iter::{once, once_with};
 
 use http::request::Parts;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode, utf8_percent_encode};
 
 use super::claim::{self, Claim};
+use crate::Call;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 const RESERVED_IN_PATH: &AsciiSet = &RESERVED.remove(b'/');
@@ -36,14 +37,14 @@ fn without_dot_segments(path: &str) -> String {
     format!("/{}{end}", kept.join("/"))
 }
 
-pub(super) fn request(parts: &Parts, claim: &Claim, path: &str, payload_hash: &str) -> Vec<u8> {
+pub(super) fn request(call: &Call, claim: &Claim, path: &str, payload_hash: &str) -> Vec<u8> {
     let mut text = Vec::with_capacity(1024);
-    push(&mut text, [parts.method.as_str(), "\n", path, "\n"]);
-    push_query(&mut text, parts);
+    push(&mut text, [call.method().as_str(), "\n", path, "\n"]);
+    push_query(&mut text, call);
     text.push(b'\n');
     for name in claim.signed_headers.split([';']) {
         push(&mut text, [name, ":"]);
-        push_header(&mut text, parts, name);
+        push_header(&mut text, call.head(), name);
         text.push(b'\n');
     }
     push(&mut text, ["\n", &claim.signed_headers, "\n", payload_hash]);
@@ -56,14 +57,10 @@ fn push<'a>(text: &mut Vec<u8>, pieces: impl IntoIterator<Item = &'a str>) {
     }
 }
 
-fn push_query(text: &mut Vec<u8>, parts: &Parts) {
-    let mut pairs = claim::parameters(parts);
-    pairs.retain(|(name, _)| name != "X-Amz-Signature");
-    for part in pairs.iter_mut().flat_map(|(name, value)| [name, value]) {
-        let mut encoded = String::with_capacity(2 * part.len());
-        encoded.extend(percent_encode(part.as_bytes(), RESERVED));
-        *part = encoded;
-    }
+fn push_query(text: &mut Vec<u8>, call: &Call) {
+    let signed = call.query_pairs().iter().filter(|(name, _)| name != "X-Amz-Signature");
+    let encode = |part| Cow::from(utf8_percent_encode(part, RESERVED));
+    let mut pairs: Vec<_> = signed.map(|(name, value)| (encode(name), encode(value))).collect();
     pairs.sort_unstable();
     for (place, (name, value)) in pairs.iter().enumerate() {
         push(text, [if place == 0 { "" } else { "&" }, name, "=", value]);

@@ -6,8 +6,7 @@ use http::request::Parts;
 
 use super::key::{SigningKey, sha256};
 use super::{AuthError, canonical};
-use crate::Timestamp;
-use crate::wire::form;
+use crate::{Call, Timestamp};
 
 pub(super) const ALGORITHM: &str = "AWS4-HMAC-SHA256";
 pub(super) const PAYLOAD_HASH: &str = "x-amz-content-sha256";
@@ -52,8 +51,8 @@ pub(super) struct Claim {
 }
 
 impl Claim {
-    pub(super) fn of(parts: &Parts, presigned: bool) -> Result<Self, AuthError> {
-        if presigned { Self::from_query(parts) } else { Self::from_header(parts) }
+    pub(super) fn of(call: &Call, presigned: bool) -> Result<Self, AuthError> {
+        if presigned { Self::from_query(call) } else { Self::from_header(call.head()) }
     }
 
     fn from_header(parts: &Parts) -> Result<Self, AuthError> {
@@ -76,25 +75,26 @@ impl Claim {
         })
     }
 
-    fn from_query(parts: &Parts) -> Result<Self, AuthError> {
+    fn from_query(call: &Call) -> Result<Self, AuthError> {
         let malformed = |cause: &str| AuthError::MalformedQuery(cause.to_owned());
         let field = |name| {
             let missing =
                 || malformed(&format!("Query-string authentication version 4 requires the {name} parameter."));
-            parameter(parts, name).ok_or_else(missing)
+            call.query(name).ok_or_else(missing)
         };
         if field("X-Amz-Algorithm")? != ALGORITHM {
             return Err(malformed("X-Amz-Algorithm only supports \"AWS4-HMAC-SHA256\""));
         }
-        let time = timestamp(&field("X-Amz-Date")?)
+        let time = timestamp(field("X-Amz-Date")?)
             .ok_or_else(|| malformed("X-Amz-Date must be in the ISO8601 Long Format \"yyyyMMdd'T'HHmmss'Z'\""))?;
-        let credential = Credential::parse(&field("X-Amz-Credential")?, time).map_err(malformed)?;
+        let credential = Credential::parse(field("X-Amz-Credential")?, time).map_err(malformed)?;
         // Only S3 insists on a lifetime.
         let lifetime = match field("X-Amz-Expires") {
             Err(_) if credential.service != "s3" => MAX_SKEW,
-            seconds => lifetime(&seconds?).map_err(malformed)?,
+            seconds => lifetime(seconds?).map_err(malformed)?,
         };
-        let (signed_headers, signature) = (field("X-Amz-SignedHeaders")?, field("X-Amz-Signature")?);
+        let (signed_headers, signature) =
+            (field("X-Amz-SignedHeaders")?.to_owned(), field("X-Amz-Signature")?.to_owned());
         Ok(Self { credential, time, lifetime: Some(lifetime), signed_headers, signature })
     }
 
@@ -112,11 +112,11 @@ impl Claim {
     }
 
     /// Checks the signature of a request whose body has `payload_hash`.
-    pub(super) fn verify(&self, parts: &Parts, payload_hash: &str, secret: &str) -> Result<(), AuthError> {
+    pub(super) fn verify(&self, call: &Call, payload_hash: &str, secret: &str) -> Result<(), AuthError> {
         let key = SigningKey::new(secret, &self.credential, self.time);
         let mut first_failure = None;
-        for path in canonical::paths(parts.uri.path(), &self.credential.service) {
-            let request = canonical::request(parts, self, &path, payload_hash);
+        for path in canonical::paths(call.path(), &self.credential.service) {
+            let request = canonical::request(call, self, &path, payload_hash);
             let string_to_sign = key.string_to_sign("", &sha256(&request));
             if key.signed(&string_to_sign, &self.signature) {
                 return Ok(());
@@ -172,14 +172,6 @@ pub(super) fn basic_format(time: DateTime<Utc>) -> String {
 
 pub(super) fn header(parts: &Parts, name: impl AsHeaderName) -> Option<&str> {
     parts.headers.get(name)?.to_str().ok()
-}
-
-pub(super) fn parameters(parts: &Parts) -> Vec<(String, String)> {
-    form::pairs(parts.uri.query().unwrap_or_default().as_bytes())
-}
-
-pub(super) fn parameter(parts: &Parts, name: &str) -> Option<String> {
-    parameters(parts).into_iter().find(|(found, _)| found == name).map(|(_, value)| value)
 }
 
 /// The host as the client named it. HTTP/2 has no header for it.

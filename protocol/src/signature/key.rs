@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::claim::{ALGORITHM, Credential, basic_format};
+use crate::wire;
 
 const MAX_CACHED_KEYS: usize = 1024;
 
@@ -56,7 +57,5 @@ pub(super) fn sha256(content: &[u8]) -> String {
 }
 
 pub(super) fn in_hex(hash: Sha256) -> String {
-    let mut digits = vec![0; 64];
-    hex::encode_to_slice(hash.finalize(), &mut digits).expect("two digits for each byte");
-    String::from_utf8(digits).expect("hex digits are ASCII")
+    wire::hex(&hash.finalize())
 }

@@ -9,8 +9,9 @@ use http::request::Parts;
 use sha1::Sha1;
 
 use super::AuthError;
-use super::claim::{self, header, parameter};
+use super::claim::{self, header};
 use super::key::same;
+use crate::Call;
 
 /// The query parameters that are signed, besides those that begin with `response-`.
 const SUBRESOURCES: &str = "accelerate acl analytics cors delete inventory lifecycle location logging metrics \
@@ -24,37 +25,38 @@ pub(super) struct LegacyClaim {
 }
 
 impl LegacyClaim {
-    pub(super) fn of(parts: &Parts, presigned: bool) -> Result<Self, AuthError> {
+    pub(super) fn of(call: &Call, presigned: bool) -> Result<Self, AuthError> {
         if !presigned {
             let (_, signature) =
-                header(parts, "authorization").and_then(|value| value.split_once(':')).unwrap_or_default();
+                call.header("authorization").and_then(|value| value.split_once(':')).unwrap_or_default();
             return Ok(Self { signature: signature.to_owned(), expiry: None });
         }
-        let expiry = parameter(parts, "Expires").and_then(|seconds| DateTime::from_timestamp(seconds.parse().ok()?, 0));
-        let (signature, expiry) = parameter(parts, "Signature").zip(expiry).ok_or(AuthError::IncompleteLegacyQuery)?;
-        Ok(Self { signature, expiry: Some(expiry) })
+        let expiry = call.query("Expires").and_then(|seconds| DateTime::from_timestamp(seconds.parse().ok()?, 0));
+        let (signature, expiry) = call.query("Signature").zip(expiry).ok_or(AuthError::IncompleteLegacyQuery)?;
+        Ok(Self { signature: signature.to_owned(), expiry: Some(expiry) })
     }
 
-    pub(super) fn verify(&self, parts: &Parts, secret: &str) -> Result<(), AuthError> {
-        let path = parts.uri.path();
-        let hosted = hosted_bucket(parts).map(|bucket| bucket + path);
+    pub(super) fn verify(&self, call: &Call, secret: &str) -> Result<(), AuthError> {
+        let path = call.path();
+        let hosted = hosted_bucket(call.head()).map(|bucket| bucket + path);
         // botocore signs a bucket's own path with a final slash, and sends it without.
         let whole_bucket = (path.rfind('/') == Some(0) && path != "/").then(|| format!("{path}/"));
         let mut resources = [Some(path), hosted.as_deref(), whole_bucket.as_deref()].into_iter().flatten();
-        if resources.any(|resource| signed(secret, &self.string_to_sign(parts, resource), &self.signature)) {
+        if resources.any(|resource| signed(secret, &self.string_to_sign(call, resource), &self.signature)) {
             return Ok(());
         }
-        Err(AuthError::Mismatch { string_to_sign: self.string_to_sign(parts, path) })
+        Err(AuthError::Mismatch { string_to_sign: self.string_to_sign(call, path) })
     }
 
-    fn string_to_sign(&self, parts: &Parts, resource: &str) -> String {
+    fn string_to_sign(&self, call: &Call, resource: &str) -> String {
+        let parts = call.head();
         let date = match self.expiry {
             Some(expiry) => expiry.timestamp().to_string(),
             None if parts.headers.contains_key("x-amz-date") => String::new(),
             None => header(parts, "date").unwrap_or_default().to_owned(),
         };
         let [md5, kind] = ["content-md5", "content-type"].map(|name| header(parts, name).unwrap_or_default());
-        let (headers, query) = (amz_headers(parts), subresources(parts));
+        let (headers, query) = (amz_headers(call), subresources(call));
         format!("{}\n{md5}\n{kind}\n{date}\n{headers}{resource}{query}", parts.method)
     }
 }
@@ -72,20 +74,21 @@ fn hosted_bucket(parts: &Parts) -> Option<String> {
 }
 
 /// The `x-amz-` headers, which a presigned URL may carry in its query.
-fn amz_headers(parts: &Parts) -> String {
+fn amz_headers(call: &Call) -> String {
+    let headers = &call.head().headers;
     let mut found: BTreeMap<_, _> =
-        claim::parameters(parts).into_iter().map(|(name, value)| (name.to_ascii_lowercase(), value)).collect();
-    for name in parts.headers.keys() {
-        let values = parts.headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+        call.query_pairs().iter().map(|(name, value)| (name.to_ascii_lowercase(), value.clone())).collect();
+    for name in headers.keys() {
+        let values = headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
         found.insert(name.to_string(), values.collect::<Vec<_>>().join(","));
     }
     let lines = found.iter().filter(|(name, _)| name.starts_with("x-amz-"));
     lines.flat_map(|(name, value)| [name, ":", value, "\n"]).collect()
 }
 
-fn subresources(parts: &Parts) -> String {
+fn subresources(call: &Call) -> String {
     let is_signed = |name: &str| name.starts_with("response-") || SUBRESOURCES.split(' ').any(|known| known == name);
-    let found: BTreeMap<_, _> = claim::parameters(parts).into_iter().filter(|(name, _)| is_signed(name)).collect();
+    let found: BTreeMap<_, _> = call.query_pairs().iter().filter(|(name, _)| is_signed(name)).cloned().collect();
     let pairs =
         found.iter().map(|(name, value)| if value.is_empty() { name.clone() } else { format!("{name}={value}") });
     if found.is_empty() { String::new() } else { format!("?{}", pairs.collect::<Vec<_>>().join("&")) }

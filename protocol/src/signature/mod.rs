@@ -123,8 +123,8 @@ fn session_token(call: &Call) -> Option<Cow<'_, str>> {
 /// A presigned URL expires even when its signature is not checked.
 fn check_only_expiry(call: &Call, credential: &Credential) -> Result<(), AuthError> {
     match credential.scheme {
-        Scheme::V4 if credential.presigned => check_expiry(call, Claim::of(call.head(), true)?.expiry()),
-        Scheme::V2 if credential.presigned => check_expiry(call, LegacyClaim::of(call.head(), true)?.expiry),
+        Scheme::V4 if credential.presigned => check_expiry(call, Claim::of(call, true)?.expiry()),
+        Scheme::V2 if credential.presigned => check_expiry(call, LegacyClaim::of(call, true)?.expiry),
         _ => Ok(()),
     }
 }
@@ -139,23 +139,23 @@ fn machine_time() -> DateTime<Utc> {
 }
 
 fn verify_legacy(call: &Call, credential: &Credential, secret: &str) -> Result<(), AuthError> {
-    let claim = LegacyClaim::of(call.head(), credential.presigned)?;
+    let claim = LegacyClaim::of(call, credential.presigned)?;
     check_expiry(call, claim.expiry)?;
     if !credential.presigned {
         claim::check_skew(claim::header_time(call.head())?, machine_time())?;
     }
-    claim.verify(call.head(), secret)
+    claim.verify(call, secret)
 }
 
 async fn verify(call: &Call, credential: &Credential, secret: &str, body: Body) -> Result<Body> {
     let worded = |error: AuthError| error.worded(call.protocol());
-    let claim = Claim::of(call.head(), credential.presigned).map_err(worded)?;
+    let claim = Claim::of(call, credential.presigned).map_err(worded)?;
     let Some(declared) = check_head(call, &claim).map_err(worded)? else {
         let content = body.read(MAX_HASHED_BODY).await?;
-        claim.verify(call.head(), &sha256(&content), secret).map_err(worded)?;
+        claim.verify(call, &sha256(&content), secret).map_err(worded)?;
         return Ok(content.into());
     };
-    claim.verify(call.head(), declared, secret).map_err(worded)?;
+    claim.verify(call, declared, secret).map_err(worded)?;
     if payload::is_hash(declared) {
         let protocol = call.protocol();
         payload::checked(body, declared, move || AuthError::PayloadMismatch.worded(protocol))

@@ -57,7 +57,7 @@ impl ChunkVerifier {
             return Ok(None);
         };
         let verifier = || {
-            let claim = Claim::of(call.head(), credential.presigned)?;
+            let claim = Claim::of(call, credential.presigned)?;
             let signer = signer(call, &credential.access_key, super::session_token(call).as_deref())?;
             Ok(Some(Self::new(&claim, &signer.secret)))
         };

@@ -1,22 +1,22 @@
 //! The worked examples of the S3 API reference, whose key pair is a published dummy.
 
-use http::request::Parts;
 use proptest::prelude::*;
 
 use super::claim::Claim;
 use super::key::sha256;
 use super::legacy::LegacyClaim;
 use super::{AuthError, ChunkVerifier, canonical};
+use crate::Call;
 
 const SECRET: &str = "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY";
 const CREDENTIAL: &str = "AKIAIOSFODNN7EXAMPLE/20130524/us-east-1/s3/aws4_request";
 
-fn get(uri: &str, headers: &[(&str, &str)]) -> Parts {
+fn get(uri: &str, headers: &[(&str, &str)]) -> Call {
     let request = headers.iter().fold(http::Request::get(uri), |request, (name, value)| request.header(*name, *value));
-    request.body(()).unwrap().into_parts().0
+    crate::tests::call(request).unwrap()
 }
 
-fn signed(uri: &str, range: &str, signature: &str) -> Parts {
+fn signed(uri: &str, range: &str, signature: &str) -> Call {
     let names = "host;range;x-amz-content-sha256;x-amz-date";
     let authorization = format!("AWS4-HMAC-SHA256 Credential={CREDENTIAL},SignedHeaders={names},Signature={signature}");
     get(
@@ -34,8 +34,8 @@ fn signed(uri: &str, range: &str, signature: &str) -> Parts {
 #[test]
 fn a_header_signature_covers_path_headers_and_secret() {
     let verify = |uri, range, secret| {
-        let parts = signed(uri, range, "f0e8bdb87c964420e857bd35b5d6ed310bd44f0170aba48dd91039c6036bdb41");
-        Claim::of(&parts, false).unwrap().verify(&parts, &sha256(b""), secret).is_ok()
+        let call = signed(uri, range, "f0e8bdb87c964420e857bd35b5d6ed310bd44f0170aba48dd91039c6036bdb41");
+        Claim::of(&call, false).unwrap().verify(&call, &sha256(b""), secret).is_ok()
     };
     assert!(verify("/test.txt", "bytes=0-9", SECRET));
     assert!(!verify("/test.txt?acl", "bytes=0-9", SECRET));
@@ -51,9 +51,9 @@ fn a_presigned_url_is_verified_and_has_an_expiry() {
          &X-Amz-Date=20130524T000000Z&X-Amz-Expires=86400&X-Amz-SignedHeaders=host\
          &X-Amz-Signature=aeeed9bbccd4d02ee5c0109b86d86835f995330da4c265957d157751f604d404"
     );
-    let parts = get(&uri, &[]);
-    let claim = Claim::of(&parts, true).unwrap();
-    assert_eq!(claim.verify(&parts, "UNSIGNED-PAYLOAD", SECRET), Ok(()));
+    let call = get(&uri, &[]);
+    let claim = Claim::of(&call, true).unwrap();
+    assert_eq!(claim.verify(&call, "UNSIGNED-PAYLOAD", SECRET), Ok(()));
     assert_eq!(claim.expiry().unwrap().to_rfc3339(), "2013-05-25T00:00:00+00:00");
     assert_eq!(claim.check_skew("2013-05-23T00:00:00Z".parse().unwrap()), Err(AuthError::NotYetValid));
     let too_long = get(&uri.replace("86400", "604801"), &[]);
@@ -102,13 +102,14 @@ fn services_other_than_s3_encode_the_path_as_sent_once_more() {
 proptest! {
     #[test]
     fn a_damaged_authorization_is_never_accepted(at in 28..180_usize, noise in "[a-z0-9/;=]{1,4}") {
-        let mut parts = signed("/test.txt", "bytes=0-9", "f0e8bdb87c964420e857bd35b5d6ed310bd44f0170aba48dd91039c6036bdb41");
-        let mut header = parts.headers["authorization"].to_str().unwrap().to_owned();
+        let genuine = signed("/test.txt", "bytes=0-9", "f0e8bdb87c964420e857bd35b5d6ed310bd44f0170aba48dd91039c6036bdb41");
+        let (mut head, mut header) = (genuine.head().clone(), genuine.header("authorization").unwrap().to_owned());
         header.insert_str(at, &noise);
-        parts.headers.insert("authorization", header.parse().unwrap());
-        if let Ok(claim) = Claim::of(&parts, false) {
+        head.headers.insert("authorization", header.parse().unwrap());
+        let call = Call::new(genuine.world().clone(), head, None);
+        if let Ok(claim) = Claim::of(&call, false) {
             let is_same_key = claim.credential.access_key == "AKIAIOSFODNN7EXAMPLE";
-            prop_assert!(!is_same_key || claim.verify(&parts, &sha256(b""), SECRET).is_err());
+            prop_assert!(!is_same_key || claim.verify(&call, &sha256(b""), SECRET).is_err());
         }
     }
 }

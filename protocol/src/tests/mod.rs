@@ -11,7 +11,7 @@ use growler_config::{Settings, Sources, common};
 use crate::{Call, World};
 
 /// `None` for a request that is not HTTP, which no parser of ours is given.
-fn call(request: http::request::Builder) -> Option<Call> {
+pub(crate) fn call(request: http::request::Builder) -> Option<Call> {
     static WORLD: LazyLock<Arc<World>> = LazyLock::new(|| {
         let declared: Vec<_> = common::ALL.iter().map(|setting| (*setting).clone()).collect();
         Arc::new(World::new(&Settings::load(&declared, Sources::default()).unwrap(), 0))

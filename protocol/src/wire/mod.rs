@@ -121,6 +121,13 @@ pub fn header_value(text: String) -> HeaderValue {
     HeaderValue::try_from(bytes).unwrap_or(HeaderValue::from_static(""))
 }
 
+/// In lower case. It takes a fraction of the time of `hex::encode`, which goes by characters.
+pub fn hex(bytes: &[u8]) -> String {
+    let mut digits = vec![0; 2 * bytes.len()];
+    hex::encode_to_slice(bytes, &mut digits).expect("two digits for each byte");
+    String::from_utf8(digits).expect("hex digits are ASCII")
+}
+
 /// Reads UTF-8, or else Latin-1, which Python's and Java's HTTP clients send.
 pub(crate) fn header_text(value: &HeaderValue) -> Cow<'_, str> {
     let bytes = value.as_bytes();
