@@ -1,5 +1,6 @@
 //! A commit: requirements checked and updates applied, without I/O.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use iceberg::spec::{MAIN_BRANCH, TableProperties};
@@ -110,13 +111,13 @@ impl<'a> Draft<'a> {
             "add-sort-order" => admit_transforms(&mut json["sort-order"])?,
             _ => {}
         }
-        let mut legible = json.clone();
+        let mut legible = Cow::Borrowed(&json);
         match action.as_str() {
-            "add-schema" | "add-spec" | "add-sort-order" => document::mask(&mut legible),
-            "add-snapshot" => document::complete_snapshot(&mut legible["snapshot"]),
+            "add-schema" | "add-spec" | "add-sort-order" => document::mask(legible.to_mut()),
+            "add-snapshot" => document::complete_snapshot(&mut legible.to_mut()["snapshot"]),
             _ => {}
         }
-        let update = serde_json::from_value(legible)
+        let update = TableUpdate::deserialize(&*legible)
             .map_err(|cause| Error::invalid(format!("Invalid {action} update: {cause}")))?;
         self.hand_out(update, json)
     }

@@ -1,7 +1,7 @@
 //! The object store, for a service that keeps buckets among its own data.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
 use growler_protocol::{Body, Call, Response, Result, Timestamp};
@@ -56,9 +56,9 @@ impl Engine {
         ObjectWriter(DataWriter::new(&self.0.store, None, Algorithm::DEFAULT))
     }
 
-    /// Writes an object's bytes at once.
-    pub async fn stage(&self, content: Bytes) -> Result<StagedObject> {
-        body::store_whole(&self.0.store, content).await.map(StagedObject)
+    /// Writes an object's bytes at once. They take less memory if they are mostly those of `like`.
+    pub async fn stage(&self, content: Bytes, like: Option<&StoredObject>) -> Result<StagedObject> {
+        body::store_whole(&self.0.store, content, like.map(|like| like.0.data.content())).await.map(StagedObject)
     }
 
     /// Gives staged bytes a key. Fails with `NoSuchBucket` if the bucket is gone.
@@ -68,10 +68,10 @@ impl Engine {
         key: &str,
         staged: StagedObject,
         now: Timestamp,
-    ) -> Result<()> {
+    ) -> Result<StoredObject> {
         let bucket = Bucket::find(transaction, bucket)?;
-        Versions::of(&bucket, key).put(transaction, bucket.owner.clone(), now, staged.0, Attributes::default());
-        Ok(())
+        let (versions, owner) = (Versions::of(&bucket, key), bucket.owner.clone());
+        Ok(StoredObject(versions.put(transaction, owner, now, staged.0, Attributes::default())))
     }
 
     /// Removes an object, if it exists.
@@ -122,8 +122,8 @@ impl StoredObject {
         self.0.size()
     }
 
-    pub fn etag(&self) -> &str {
-        &self.0.data.etag
+    pub fn identity(&self) -> ObjectIdentity {
+        ObjectIdentity(Arc::downgrade(&self.0))
     }
 
     /// The same bytes, to [put](Engine::put) under another key without copying them.
@@ -138,6 +138,15 @@ impl StoredObject {
 
     /// The part of `range` that the object has.
     pub async fn read(&self, range: Range<u64>) -> Result<Bytes> {
-        Ok(self.0.data.content.read(range).await?)
+        Ok(self.0.data.content().read(range).await?)
+    }
+}
+
+/// Tells an object from any that replaces it, without keeping its bytes.
+pub struct ObjectIdentity(Weak<Object>);
+
+impl PartialEq for ObjectIdentity {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ptr_eq(&other.0)
     }
 }

@@ -43,7 +43,7 @@ impl Event {
     pub fn about_object(name: &'static str, object: &Object) -> Self {
         Self {
             size: Some(object.size()),
-            etag: Some(unquoted(&object.data.etag).to_owned()),
+            etag: Some(unquoted(object.data.etag()).to_owned()),
             ..Self::about(name, &object.stamp)
         }
     }

@@ -30,9 +30,8 @@ pub trait Headers {
 impl Headers for HeaderMap {
     fn text(&self, name: &str) -> Option<&str> {
         // Among a request's few headers, a scan is quicker than parsing and hashing the name.
-        self.iter()
-            .find(|(sent, _)| sent.as_str() == name)
-            .map(|(_, value)| str::from_utf8(value.as_bytes()).unwrap_or("\u{fffd}"))
+        let value = self.get(self.keys().find(|sent| sent.as_str() == name)?)?;
+        Some(str::from_utf8(value.as_bytes()).unwrap_or("\u{fffd}"))
     }
 
     fn set(&mut self, name: &'static str, text: impl AsRef<[u8]>) {

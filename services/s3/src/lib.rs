@@ -35,5 +35,5 @@ growler_protocol::generated!(control_api, "s3control");
 pub use address::addressed_bucket;
 pub use body::verify_checksum;
 pub use directory::{BucketSummary, Directory};
-pub use engine::{Engine, ObjectWriter, StagedObject, StoredObject};
+pub use engine::{Engine, ObjectIdentity, ObjectWriter, StagedObject, StoredObject};
 pub use service::DESCRIPTOR;

@@ -3,6 +3,7 @@
 mod catalog;
 mod commits;
 mod first_metadata;
+mod metadata_files;
 mod warehouse;
 
 use growler_testkit::{Reply, Request};

@@ -3,89 +3,52 @@
 pub mod checksum;
 mod chunked;
 mod claims;
+pub mod digests;
 mod payload;
+mod shared;
 
 use std::pin::pin;
 
 use bytes::Bytes;
 use futures_util::TryStreamExt;
 use growler_protocol::{Body, Call};
-use growler_storage::{BlobWriter, Store};
-use md5::{Digest, Md5};
+use growler_storage::{BlobWriter, Mode, Store};
 
 use crate::error::{Code, Result};
 use crate::headers;
 use crate::records::{Content, Data};
 use checksum::{Algorithm, Checksum, Hasher};
 pub use claims::Claims;
+pub use digests::etag;
+use digests::{Digester, Digests};
 pub use payload::{Payload, too_large};
 
 /// In bytes. It holds 1,000 long keys to delete, or 10,000 parts with their checksums.
 pub const LARGEST_DOCUMENT: usize = 8 << 20;
-/// Other requests get a turn after this much hashing.
-const TURN: usize = 256 << 10;
+/// The most whose hashing waits until somebody asks, who then holds up a thread for that long.
+const MOST_UNHASHED: usize = 1 << 20;
 /// The operations that AWS refuses without `Content-MD5` or a checksum.
 const NEED_A_DIGEST: [&str; 4] =
     ["DeleteObjects", "PutBucketCors", "PutBucketLifecycleConfiguration", "PutBucketReplication"];
 
-/// What every object and part is hashed with: MD5 for its ETag, and one checksum.
-struct Digests {
-    md5: Md5,
-    checksum: Hasher,
-    since_turn: usize,
-}
-
-impl Digests {
-    fn new(algorithm: Algorithm) -> Self {
-        Self { md5: Md5::new(), checksum: algorithm.hasher(), since_turn: 0 }
-    }
-
-    async fn update(&mut self, data: &[u8]) {
-        for piece in data.chunks(TURN) {
-            self.md5.update(piece);
-            self.checksum.update(piece);
-            self.since_turn += piece.len();
-            if self.since_turn >= TURN {
-                self.since_turn = 0;
-                tokio::task::yield_now().await;
-            }
-        }
-    }
-
-    fn finish(self) -> (String, Checksum) {
-        (etag(&self.md5.finalize()), self.checksum.finish())
-    }
-
-    fn describe(self, content: Content) -> Data {
-        let (etag, checksum) = self.finish();
-        Data { content, etag, checksum, assembly: None }
-    }
-}
-
-pub fn etag(md5: &[u8]) -> String {
-    let mut text = vec![b'"'; md5.len() * 2 + 2];
-    hex::encode_to_slice(md5, &mut text[1..=md5.len() * 2]).expect("two digits for each byte");
-    String::from_utf8(text).expect("hex digits are ASCII")
-}
-
 /// Stores and hashes bytes as they come.
 pub struct DataWriter {
     blob: BlobWriter,
-    digests: Digests,
+    digester: Digester,
 }
 
 impl DataWriter {
     pub fn new(store: &Store, expected_len: Option<u64>, algorithm: Algorithm) -> Self {
-        Self { blob: store.blob_writer(expected_len), digests: Digests::new(algorithm) }
+        Self { blob: store.blob_writer(expected_len), digester: Digester::new(algorithm) }
     }
 
     pub async fn write(&mut self, piece: &[u8]) -> Result<()> {
-        self.digests.update(piece).await;
+        self.digester.update(piece).await;
         Ok(self.blob.write(piece).await?)
     }
 
     pub async fn finish(self) -> Result<Data> {
-        Ok(self.digests.describe(self.blob.finish().await?.into()))
+        Ok(Data::new(self.blob.finish().await?.into(), self.digester.finish(), None))
     }
 }
 
@@ -105,25 +68,38 @@ pub async fn receive(
         }
     }
     let (trailers, data) = (payload.finish()?, writer.finish().await?);
-    let claimed = claims.verify(&trailers, &data.etag, &other.map_or_else(|| data.checksum.clone(), Hasher::finish))?;
+    let claimed =
+        claims.verify(&trailers, data.etag(), &other.map_or_else(|| data.checksum().clone(), Hasher::finish))?;
     Ok((data, claimed))
 }
 
-/// Stores and hashes bytes that are at hand.
-pub async fn store_whole(store: &Store, content: Bytes) -> Result<Data> {
-    let mut digests = Digests::new(Algorithm::DEFAULT);
-    digests.update(&content).await;
-    Ok(digests.describe(store.put_blob(content).await?.into()))
+/// Stores bytes that are at hand. In memory, they share what they have in common with `like`.
+pub async fn store_whole(store: &Store, bytes: Bytes, like: Option<&Content>) -> Result<Data> {
+    let edited = match like {
+        // On disk, each stretch would be a file to open.
+        Some(like) if store.mode() == Mode::Memory => shared::store_edits(store, like, &bytes).await?,
+        _ => None,
+    };
+    let content = match edited {
+        Some(content) => content,
+        None => store.put_blob(bytes.clone()).await?.into(),
+    };
+    if store.mode() == Mode::Memory && bytes.len() <= MOST_UNHASHED {
+        return Ok(Data::unhashed(content));
+    }
+    let mut digester = Digester::new(Algorithm::DEFAULT);
+    digester.update(&bytes).await;
+    Ok(Data::new(content, digester.finish(), None))
 }
 
 /// Hashes bytes that are already stored.
 pub async fn describe(content: Content, algorithm: Algorithm) -> Result<Data> {
-    let mut digests = Digests::new(algorithm);
+    let mut digester = Digester::new(algorithm);
     let mut pieces = pin!(content.stream(0..content.size()));
     while let Some(piece) = pieces.try_next().await? {
-        digests.update(&piece).await;
+        digester.update(&piece).await;
     }
-    Ok(digests.describe(content))
+    Ok(Data::new(content, digester.finish(), None))
 }
 
 /// Reads and verifies the body of an operation that takes a document.
@@ -153,8 +129,8 @@ async fn verify(claims: Claims, trailers: &[(String, String)], body: &[u8]) -> R
     if claims.is_empty() {
         return Ok(false);
     }
-    let mut digests = Digests::new(claims.algorithm().unwrap_or(Algorithm::DEFAULT));
-    digests.update(body).await;
-    let (etag, checksum) = digests.finish();
+    let mut digester = Digester::new(claims.algorithm().unwrap_or(Algorithm::DEFAULT));
+    digester.update(body).await;
+    let Digests { etag, checksum } = digester.finish();
     claims.verify(trailers, &etag, &checksum).map(|_| true)
 }

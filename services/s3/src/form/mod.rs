@@ -17,7 +17,7 @@ use crate::records::{Data, Tags};
 use crate::rules::conditions::{self, WriteConditions};
 use crate::rules::tags;
 use crate::service::S3;
-use crate::{api, encryption, headers, reply};
+use crate::{api, headers, reply};
 use policy::{Fields, Policy};
 
 /// In bytes, for all that comes before the file.
@@ -42,11 +42,10 @@ impl S3 {
 
         let headers = as_headers(&fields);
         let draft = self.draft(call, &bucket, &key, &headers, form_tags(&fields)?).await?;
-        let mut data = self.receive_file(file, &headers, sizes).await?;
-        data.etag = encryption::etag(data.etag, &draft.attributes.encryption);
+        let data = self.receive_file(file, &headers, sizes).await?;
         let object = self.commit(call, &bucket, draft, data, WriteConditions::default(), "ObjectCreated:Post").await?;
-        reply::checksum(&mut call.trace().headers, &object.data.checksum);
-        Ok(success(call, &fields, &object.data.etag))
+        reply::checksum(&mut call.trace().headers, object.data.checksum());
+        Ok(success(call, &fields, object.data.etag()))
     }
 
     async fn receive_file(&self, mut file: Field<'_>, headers: &HeaderMap, sizes: RangeInclusive<u64>) -> Result<Data> {
@@ -66,7 +65,7 @@ impl S3 {
                 .with_field("MinSizeAllowed", sizes.start().to_string()));
         }
         let data = writer.finish().await?;
-        claims.verify(&[], &data.etag, &data.checksum)?;
+        claims.verify(&[], data.etag(), data.checksum())?;
         Ok(data)
     }
 }

@@ -8,6 +8,7 @@ use md5::{Digest, Md5};
 use super::put::Draft;
 use super::uploads::{no_such_upload, wrong_algorithm};
 use crate::body::checksum::{Scheme, Scope, member, with_checksum};
+use crate::body::digests::Digests;
 use crate::body::{self, Claims};
 use crate::encryption::CustomerKey;
 use crate::error::{Code, Result, require, require_schema};
@@ -58,9 +59,10 @@ impl S3 {
             conditions.check_since(&upload, Versions::of(&bucket, &upload.key).current(transaction))?;
             Upload::remove(transaction, &bucket.name, &upload.key, &upload.id);
             let draft = Draft { key: &upload.key, owner: upload.owner.clone(), attributes: upload.attributes.clone() };
-            draft.store(call, transaction, &bucket, data, conditions).map(Some)
+            let bucket = bucket.latest(transaction)?;
+            Ok(Some((draft.store(call, transaction, &bucket, data), bucket)))
         };
-        let Some((bucket, object)) = self.store.write(complete).await? else {
+        let Some((object, bucket)) = self.store.write(complete).await? else {
             return self.completed_before(call, &bucket, &input, &listed);
         };
         self.written(call, &bucket, &object, "ObjectCreated:CompleteMultipartUpload").await;
@@ -78,7 +80,7 @@ impl S3 {
         let state = self.store.read();
         let object = Versions::of(bucket, &input.key).current(&state).filter(|object| {
             object.data.assembly.as_ref().is_some_and(|assembly| assembly.upload_id == input.upload_id)
-                && object.data.etag == joined_etag(listed.iter().map(|part| part.etag.as_deref().unwrap_or_default()))
+                && object.data.etag() == joined_etag(listed.iter().map(|part| part.etag.as_deref().unwrap_or_default()))
         });
         let object = object.ok_or_else(|| no_such_upload(&input.upload_id))?;
         reply::written(&mut call.trace().headers, bucket, object);
@@ -97,7 +99,8 @@ fn find_part<'s>(
     let found =
         u16::try_from(number).ok().and_then(|number| state.get::<Part>(&Part::key(&bucket.name, &upload.id, number)));
     let is_named = |part: &&Part| {
-        unquoted(&part.data.etag) == unquoted(&etag) && checksum.is_none_or(|given| *given == part.data.checksum.value)
+        unquoted(part.data.etag()) == unquoted(&etag)
+            && checksum.is_none_or(|given| *given == part.data.checksum().value)
     };
     found.filter(is_named).ok_or_else(|| {
         Code::InvalidPart
@@ -121,12 +124,12 @@ fn check_checksums_are_listed(upload: &Upload, listed: &mut [api::CompletedPart]
 }
 
 fn assemble(upload: &Upload, parts: &[&Part]) -> Result<Data> {
-    if let Some(small) = parts.iter().rev().skip(1).rfind(|part| part.data.content.size() < SMALLEST_PART) {
+    if let Some(small) = parts.iter().rev().skip(1).rfind(|part| part.data.content().size() < SMALLEST_PART) {
         return Err(Code::EntityTooSmall
-            .about("ProposedSize", small.data.content.size().to_string())
+            .about("ProposedSize", small.data.content().size().to_string())
             .with_field("MinSizeAllowed", SMALLEST_PART.to_string())
             .with_field("PartNumber", small.number.to_string())
-            .with_field("ETag", unquoted(&small.data.etag)));
+            .with_field("ETag", unquoted(small.data.etag())));
     }
     let scheme = upload.checksum.unwrap_or(Scheme::DEFAULT);
     let has_gaps = parts.last().is_some_and(|last| usize::from(last.number) != parts.len());
@@ -135,21 +138,18 @@ fn assemble(upload: &Upload, parts: &[&Part]) -> Result<Data> {
 
     let mut content = Content::default();
     for part in parts {
-        content.append(&part.data.content, 0..u64::MAX);
+        content.append(part.data.content(), 0..u64::MAX);
     }
     let assembled = |part: &&Part| AssembledPart {
-        size: part.data.content.size(),
-        checksum: upload.checksum.map(|_| part.data.checksum.clone()),
+        size: part.data.content().size(),
+        checksum: upload.checksum.map(|_| part.data.checksum().clone()),
     };
-    Ok(Data {
-        content,
-        etag: joined_etag(parts.iter().map(|part| part.data.etag.as_str())),
-        checksum: scheme.join(parts.iter().map(|part| (&part.data.checksum, part.data.content.size()))),
-        assembly: Some(Box::new(Assembly {
-            upload_id: upload.id.clone(),
-            parts: parts.iter().map(assembled).collect(),
-        })),
-    })
+    let digests = Digests {
+        etag: joined_etag(parts.iter().map(|part| part.data.etag())),
+        checksum: scheme.join(parts.iter().map(|part| (part.data.checksum(), part.data.content().size()))),
+    };
+    let assembly = Assembly { upload_id: upload.id.clone(), parts: parts.iter().map(assembled).collect() };
+    Ok(Data::new(content, digests, Some(Box::new(assembly))))
 }
 
 /// The MD5 of the parts' MD5s, and their number.
@@ -166,14 +166,14 @@ fn check_claims(
     upload: &Upload,
     data: &Data,
 ) -> Result<()> {
-    let is_size = |size| u64::try_from(size) == Ok(data.content.size());
+    let is_size = |size| u64::try_from(size) == Ok(data.content().size());
     if let Some(size) = input.mpu_object_size.filter(|size| !is_size(*size)) {
         return Err(Code::InvalidRequest.because(format!(
             "The provided 'x-amz-mp-object-size' header value {size} does not match what was computed: {}",
-            data.content.size()
+            data.content().size()
         )));
     }
-    let computed = &data.checksum;
+    let computed = data.checksum();
     let named = upload.checksum.map(|scheme| scheme.scope);
     if input.checksum_type.as_deref().map(Scope::parse).transpose()?.is_some_and(|scope| Some(scope) != named) {
         return Err(Code::InvalidRequest.because(format!(
@@ -196,9 +196,9 @@ fn output(call: &Call, bucket: &Bucket, object: &Object) -> api::CompleteMultipa
         location: Some(reply::location(call, &bucket.name, &object.stamp.key)),
         bucket: Some(bucket.name.clone()),
         key: Some(object.stamp.key.clone()),
-        etag: Some(object.data.etag.clone()),
-        checksum_type: Some(object.data.checksum.scope().name().to_owned()),
+        etag: Some(object.data.etag().to_owned()),
+        checksum_type: Some(object.data.checksum().scope().name().to_owned()),
         ..Default::default()
     };
-    with_checksum!(output, Some(&object.data.checksum))
+    with_checksum!(output, Some(object.data.checksum()))
 }

@@ -58,22 +58,22 @@ impl S3 {
             require(is_elsewhere || changes, Code::InvalidRequest, message)?;
         }
         let conditions = WriteConditions::new(input.if_match.as_deref(), input.if_none_match.as_deref())?;
-        check_size(&data.content)?;
+        check_size(data.content())?;
 
-        let algorithm = input.checksum_algorithm.as_deref().map_or(Ok(data.checksum.algorithm), Algorithm::parse)?;
-        let is_known =
-            data.assembly.is_none() && attributes.encryption == Encryption::S3 && algorithm == data.checksum.algorithm;
-        let mut data = if is_known { data } else { body::describe(data.content, algorithm).await? };
-        data.etag = encryption::etag(data.etag, &draft.attributes.encryption);
+        let algorithm = input.checksum_algorithm.as_deref().map_or(Ok(data.checksum().algorithm), Algorithm::parse)?;
+        let is_known = data.assembly.is_none()
+            && attributes.encryption == Encryption::S3
+            && algorithm == data.checksum().algorithm;
+        let data = if is_known { data } else { body::describe(data.content().clone(), algorithm).await? };
         let object = self.commit(call, &bucket, draft, data, conditions, "ObjectCreated:Copy").await?;
         let result = api::CopyObjectResult {
-            etag: Some(object.data.etag.clone()),
+            etag: Some(object.data.etag().to_owned()),
             last_modified: Some(object.stamp.modified),
-            checksum_type: Some(object.data.checksum.scope().name().to_owned()),
+            checksum_type: Some(object.data.checksum().scope().name().to_owned()),
             ..Default::default()
         };
         Ok(api::CopyObjectOutput {
-            copy_object_result: Some(with_checksum!(result, Some(&object.data.checksum))),
+            copy_object_result: Some(with_checksum!(result, Some(object.data.checksum()))),
             copy_source_version_id: source.shown_version,
             ..Default::default()
         })
@@ -90,18 +90,18 @@ impl S3 {
             (part_number(input.part_number)?, self.source(call, &input.copy_source, &headers, false).await?);
         let size = source.object.size();
         let range = input.copy_source_range.map_or(Ok(0..size), |header| range::of_copy(&header, size))?;
-        let content = source.object.data.content.slice(range);
+        let content = source.object.data.content().slice(range);
         check_size(&content)?;
 
         let data = body::describe(content, upload.checksum.unwrap_or(Scheme::DEFAULT).algorithm).await?;
         let part = uploads::store_part(self, call, &bucket, &upload, number, data).await?;
         let result = api::CopyPartResult {
-            etag: Some(part.data.etag.clone()),
+            etag: Some(part.data.etag().to_owned()),
             last_modified: Some(part.modified),
             ..Default::default()
         };
         Ok(api::UploadPartCopyOutput {
-            copy_part_result: Some(with_checksum!(result, upload.checksum.and(Some(&part.data.checksum)))),
+            copy_part_result: Some(with_checksum!(result, upload.checksum.and(Some(part.data.checksum())))),
             copy_source_version_id: source.shown_version,
             ..Default::default()
         })

@@ -116,15 +116,15 @@ impl S3 {
                 trace.headers.set("x-amz-mp-parts-count", assembly.parts.len().to_string());
                 if let Some(checksum) = assembly.parts[index].checksum.as_ref().filter(|_| read.wants_checksum) {
                     reply::checksum(&mut trace.headers, checksum);
-                    trace.headers.set("x-amz-checksum-type", object.data.checksum.scope().name());
+                    trace.headers.set("x-amz-checksum-type", object.data.checksum().scope().name());
                 }
             }
             _ if read.wants_checksum && range == (0..object.size()) => {
-                reply::checksum(&mut trace.headers, &object.data.checksum);
+                reply::checksum(&mut trace.headers, object.data.checksum());
             }
             _ => {}
         }
-        Ok(object.data.content.slice(range))
+        Ok(object.data.content().slice(range))
     }
 
     /// Fails if the object's bytes are out of reach, in an archive or under a key that cannot be used.
@@ -147,18 +147,18 @@ impl S3 {
             .object(&state, ObjectAction::READ)?;
         check_headers(call, &headers::of(call), object)?;
         let wants = |name: &str| input.object_attributes.iter().any(|wanted| wanted == name);
-        let mut checksum = object.data.checksum.clone();
+        let mut checksum = object.data.checksum().clone();
         let checksum_type = Some(checksum.scope().name().to_owned());
         checksum.value = checksum.base64().to_owned();
         let parts = object.data.assembly.as_ref().filter(|_| wants("ObjectParts"));
         Ok(api::GetObjectAttributesOutput {
             last_modified: Some(object.stamp.modified),
             version_id: reply::version_id(&bucket, &object.stamp),
-            etag: wants("ETag").then(|| unquoted(&object.data.etag).to_owned()),
+            etag: wants("ETag").then(|| unquoted(object.data.etag()).to_owned()),
             checksum: wants("Checksum")
                 .then(|| with_checksum!(api::Checksum { checksum_type, ..Default::default() }, Some(&checksum))),
             object_parts: parts
-                .map(|assembly| parts_page(assembly, object.data.checksum.scope(), &input))
+                .map(|assembly| parts_page(assembly, object.data.checksum().scope(), &input))
                 .transpose()?,
             storage_class: wants("StorageClass").then(|| object.attributes.storage_class().to_owned()),
             object_size: number(object.size()).filter(|_| wants("ObjectSize")),
@@ -187,7 +187,7 @@ fn check_headers(call: &Call, headers: &HeaderMap, object: &Object) -> Result<()
 fn is_range_wanted(headers: &HeaderMap, object: &Object) -> bool {
     headers
         .text("if-range")
-        .is_none_or(|known| known == object.data.etag || Timestamp::parse(known) == Some(object.stamp.modified))
+        .is_none_or(|known| known == object.data.etag() || Timestamp::parse(known) == Some(object.stamp.modified))
 }
 
 /// The index and the bytes of a part. An object that was put whole is its own first part.
@@ -208,7 +208,7 @@ fn part(object: &Object, number: i32, range: Option<&str>) -> Result<(usize, Ran
 
 fn not_modified(object: &Object) -> Error {
     let error = Error::from(Code::NotModified)
-        .with_header("etag", &object.data.etag)
+        .with_header("etag", object.data.etag())
         .with_header("last-modified", object.stamp.modified.http_date());
     ["cache-control", "expires"].into_iter().fold(error, |error, name| match object.attributes.header(name) {
         Some(value) => error.with_header(name, value),
@@ -222,7 +222,7 @@ fn describe(reply: &mut HeaderMap, call: &Call, bucket: &Bucket, object: &Object
     metadata::write(&attributes.headers, reply);
     encryption::write(reply, &attributes.encryption);
     reply.insert(ACCEPT_RANGES, HeaderValue::from_static("bytes"));
-    reply.insert(ETAG, headers::value(object.data.etag.as_bytes()));
+    reply.insert(ETAG, headers::value(object.data.etag().as_bytes()));
     reply.insert(LAST_MODIFIED, headers::value(object.stamp.modified.http_date().as_bytes()));
     let restored = |until: Timestamp| format!("ongoing-request=\"false\", expiry-date=\"{}\"", until.http_date());
     let optional = [

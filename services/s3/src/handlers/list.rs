@@ -102,9 +102,9 @@ impl<'a> Listing<'a> {
         api::Object {
             key: Some(self.text(&object.stamp.key)),
             last_modified: Some(object.stamp.modified),
-            etag: Some(object.data.etag.clone()),
-            checksum_algorithm: Some(vec![object.data.checksum.algorithm.name().to_ascii_uppercase()]),
-            checksum_type: Some(object.data.checksum.scope().name().to_owned()),
+            etag: Some(object.data.etag().to_owned()),
+            checksum_algorithm: Some(vec![object.data.checksum().algorithm.name().to_ascii_uppercase()]),
+            checksum_type: Some(object.data.checksum().scope().name().to_owned()),
             size: number(object.size()),
             storage_class: Some(object.attributes.storage_class().to_owned()),
             owner: with_owner.then(|| self.owner(&object.stamp.owner)),

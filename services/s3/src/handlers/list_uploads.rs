@@ -77,11 +77,11 @@ impl S3 {
             let shown = api::Part {
                 part_number: Some(part.number.into()),
                 last_modified: Some(part.modified),
-                etag: Some(part.data.etag.clone()),
-                size: number(part.data.content.size()),
+                etag: Some(part.data.etag().to_owned()),
+                size: number(part.data.content().size()),
                 ..Default::default()
             };
-            with_checksum!(shown, upload.checksum.and(Some(&part.data.checksum)))
+            with_checksum!(shown, upload.checksum.and(Some(part.data.checksum())))
         };
         let parts: Vec<_> = later.by_ref().take(size).map(shown).collect();
         reply::abort_date(&mut call.trace().headers, &bucket, &upload);

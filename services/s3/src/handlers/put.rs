@@ -9,7 +9,7 @@ use http::header::ETAG;
 
 use crate::body::checksum::Algorithm;
 use crate::body::{self, Claims, Payload};
-use crate::error::{Code, Result, require};
+use crate::error::{Code, Error, Result, require};
 use crate::events::Event;
 use crate::headers::{self, Headers};
 use crate::records::{Attributes, Bucket, Data, Object, Ownership, Tags};
@@ -17,7 +17,7 @@ use crate::rules::conditions::WriteConditions;
 use crate::rules::{acl, lifecycle, lock, metadata, names, tags};
 use crate::service::S3;
 use crate::versions::Versions;
-use crate::{access, api, encryption, reply};
+use crate::{access, api, reply};
 
 /// An object that a caller may make, without its bytes.
 pub struct Draft<'a> {
@@ -43,15 +43,11 @@ impl S3 {
         require(!is_locked || !claims.is_empty(), Code::InvalidRequest, message)?;
 
         let algorithm = claims.algorithm().unwrap_or(Algorithm::DEFAULT);
-        let (mut data, _) =
-            body::receive(&self.store, Payload::of_upload(call, input.body)?, claims, algorithm).await?;
-        data.etag = encryption::etag(data.etag, &draft.attributes.encryption);
-        call.give_way().await;
+        let (data, _) = body::receive(&self.store, Payload::of_upload(call, input.body)?, claims, algorithm).await?;
         let object = self.commit(call, &bucket, draft, data, conditions, "ObjectCreated:Put").await?;
         let headers = &mut call.trace().headers;
-        reply::checksum(headers, &object.data.checksum);
-        // Not through the output, whose headers would have to be merged with these.
-        headers.insert(ETAG, headers::value(object.data.etag.as_bytes()));
+        reply::checksum(headers, object.data.checksum());
+        headers.insert(ETAG, headers::value(object.data.etag().as_bytes()));
         Ok(api::PutObjectOutput::default())
     }
 
@@ -126,8 +122,13 @@ impl S3 {
         conditions: WriteConditions<'_>,
         event: &'static str,
     ) -> Result<Arc<Object>> {
-        let (bucket, object) =
-            self.store.write(|transaction| draft.store(call, transaction, bucket, data, conditions)).await?;
+        let data = data.under(&draft.attributes.encryption);
+        let write = self.store.write(|transaction| {
+            let bucket = bucket.latest(transaction)?;
+            conditions.check(draft.key, Versions::of(&bucket, draft.key).current(transaction))?;
+            Ok::<_, Error>((draft.store(call, transaction, &bucket, data), bucket))
+        });
+        let (object, bucket) = write.await?;
         self.written(call, &bucket, &object, event).await;
         Ok(object)
     }
@@ -147,21 +148,17 @@ impl S3 {
 }
 
 impl Draft<'_> {
-    /// Also returns the bucket, whose settings may have changed while the bytes arrived.
+    /// `bucket` is the [latest](Bucket::latest), since its settings may have changed while the bytes arrived.
     pub(super) fn store(
         mut self,
         call: &Call,
         transaction: &mut Transaction,
         bucket: &Bucket,
         data: Data,
-        conditions: WriteConditions<'_>,
-    ) -> Result<(Arc<Bucket>, Arc<Object>)> {
-        let (bucket, now) = (bucket.latest(transaction)?, call.world().clock.now());
-        let versions = Versions::of(&bucket, self.key);
-        conditions.check(self.key, versions.current(transaction))?;
-        self.attributes.retention = self.attributes.retention.or_else(|| lock::default_retention(&bucket, now));
-        let object = versions.put(transaction, self.owner, now, data, self.attributes);
-        Ok((bucket, object))
+    ) -> Arc<Object> {
+        let now = call.world().clock.now();
+        self.attributes.retention = self.attributes.retention.or_else(|| lock::default_retention(bucket, now));
+        Versions::of(bucket, self.key).put(transaction, self.owner, now, data, self.attributes)
     }
 }
 

@@ -85,10 +85,10 @@ impl S3 {
         let (data, claimed) =
             body::receive(&self.store, Payload::of_upload(call, input.body)?, claims, algorithm).await?;
         let part = store_part(self, call, &bucket, &upload, number, data).await?;
-        if let Some(checksum) = claimed.as_ref().or(upload.checksum.and(Some(&part.data.checksum))) {
+        if let Some(checksum) = claimed.as_ref().or(upload.checksum.and(Some(part.data.checksum()))) {
             call.trace().headers.set(checksum.algorithm.header(), &checksum.value);
         }
-        Ok(api::UploadPartOutput { etag: Some(part.data.etag.clone()), ..Default::default() })
+        Ok(api::UploadPartOutput { etag: Some(part.data.etag().to_owned()), ..Default::default() })
     }
 
     /// The upload, if the caller may add a part to it with these headers.
@@ -170,9 +170,9 @@ pub async fn store_part(
     bucket: &Bucket,
     upload: &Upload,
     number: u16,
-    mut data: Data,
+    data: Data,
 ) -> Result<Arc<Part>> {
-    data.etag = encryption::etag(data.etag, &upload.attributes.encryption);
+    let data = data.under(&upload.attributes.encryption);
     let part = Arc::new(Part { number, modified: call.world().clock.now().whole_seconds(), data });
     let store = |transaction: &mut Transaction| {
         if !transaction.contains::<Upload>(&Upload::key(&bucket.name, &upload.key, &upload.id)) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytes::Bytes;
-use futures_util::stream::{self, Stream, StreamExt, TryStreamExt};
+use futures_util::stream::{self, Stream, StreamExt};
 use growler_storage::{Blob, StorageError};
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +33,10 @@ impl Content {
         self.size
     }
 
+    pub fn stretches(&self) -> usize {
+        self.extents.len()
+    }
+
     /// The part of `range` that the content has.
     pub fn slice(&self, range: Range<u64>) -> Self {
         let mut slice = Self::default();
@@ -58,10 +62,14 @@ impl Content {
     /// The part of `range` that the content has, in one piece.
     pub async fn read(&self, range: Range<u64>) -> Result<Bytes, StorageError> {
         let mut pieces = self.pieces(range.clone());
-        match (pieces.next(), pieces.next()) {
-            (Some((blob, range)), None) => blob.read(range).await,
-            _ => Ok(self.stream(range).try_collect::<Vec<_>>().await?.concat().into()),
+        if let (Some((blob, range)), None) = (pieces.next(), pieces.next()) {
+            return blob.read(range).await;
         }
+        let mut read = Vec::new();
+        for (blob, range) in self.pieces(range) {
+            read.push(blob.read(range).await?);
+        }
+        Ok(read.concat().into())
     }
 
     fn pieces(&self, wanted: Range<u64>) -> impl Iterator<Item = (&Blob, Range<u64>)> + Send {

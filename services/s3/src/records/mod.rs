@@ -3,6 +3,7 @@
 mod acl;
 mod bucket;
 mod content;
+mod data;
 mod object;
 mod upload;
 
@@ -14,6 +15,7 @@ use growler_storage::Table;
 pub use acl::*;
 pub use bucket::*;
 pub use content::Content;
+pub use data::*;
 pub use object::*;
 pub use upload::*;
 

@@ -6,8 +6,7 @@ use growler_protocol::Timestamp;
 use growler_storage::{Key, Record};
 use serde::{Deserialize, Serialize};
 
-use super::{Acl, Content, Tags};
-use crate::body::checksum::Checksum;
+use super::{Acl, Data, Tags};
 
 /// The id of a version that was written while versioning was not enabled.
 pub const NULL_VERSION: &str = "null";
@@ -51,7 +50,7 @@ impl Object {
     }
 
     pub fn size(&self) -> u64 {
-        self.data.content.size()
+        self.data.content().size()
     }
 
     pub fn is_archived(&self) -> bool {
@@ -61,30 +60,6 @@ impl Object {
     pub fn restore_expiry(&self, now: Timestamp) -> Option<Timestamp> {
         self.restored_until.filter(|until| *until > now)
     }
-}
-
-/// Bytes, and what is known of them.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Data {
-    pub content: Content,
-    /// With its quotes.
-    pub etag: String,
-    pub checksum: Checksum,
-    pub assembly: Option<Box<Assembly>>,
-}
-
-/// How a multipart upload made an object.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Assembly {
-    pub upload_id: String,
-    pub parts: Vec<AssembledPart>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct AssembledPart {
-    pub size: u64,
-    /// Only if the upload named an algorithm.
-    pub checksum: Option<Checksum>,
 }
 
 /// What the writer chose.

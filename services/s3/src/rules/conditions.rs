@@ -62,7 +62,7 @@ impl<'a> WriteConditions<'a> {
         check_match(self.if_match, key, current)
     }
 
-    /// On a completion, a condition must also have held since the upload began.
+    /// As [`Self::check`], for a completion, whose condition must also have held since the upload began.
     pub fn check_since(self, upload: &Upload, current: Option<&Object>) -> Result<()> {
         self.check(&upload.key, current)?;
         let condition = if self.if_absent { Some("If-None-Match") } else { self.if_match.map(|_| "If-Match") };
@@ -91,6 +91,6 @@ pub fn unquoted(etag: &str) -> &str {
 }
 
 fn matches(tags: &str, object: &Object) -> bool {
-    let etag = unquoted(&object.data.etag);
+    let etag = unquoted(object.data.etag());
     tags.split(',').map(str::trim).any(|tag| tag == "*" || unquoted(tag.strip_prefix("W/").unwrap_or(tag)) == etag)
 }

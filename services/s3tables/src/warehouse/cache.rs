@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use growler_lakehouse::Revision;
+use growler_s3::{ObjectIdentity, StoredObject};
 use parking_lot::Mutex;
 
 /// Counted as JSON text. The parsed forms take two to ten times as much.
 const BUDGET_BYTES: usize = 8 << 20;
 
-/// At most one file for each table. An entry is used only for the location and the content that it was parsed from, so
-/// it cannot be stale, and nothing has to invalidate it.
+/// At most one file for each table. An entry is used only for the very object that it was parsed from, so it cannot be
+/// stale, and nothing has to invalidate it.
 #[derive(Default)]
 pub(super) struct MetadataCache(Mutex<Entries>);
 
@@ -21,7 +22,7 @@ struct Entries {
 }
 
 struct Entry {
-    etag: String,
+    file: ObjectIdentity,
     metadata: Arc<Revision>,
 }
 
@@ -32,15 +33,15 @@ impl Entry {
 }
 
 impl MetadataCache {
-    pub(super) fn get(&self, table_id: &str, location: &str, etag: &str) -> Option<Arc<Revision>> {
+    pub(super) fn get(&self, table_id: &str, file: &StoredObject) -> Option<Arc<Revision>> {
         let entries = self.0.lock();
         let entry = entries.by_table.get(table_id)?;
-        (entry.etag == etag && entry.metadata.location() == location).then(|| entry.metadata.clone())
+        (entry.file == file.identity()).then(|| entry.metadata.clone())
     }
 
     /// Keeps the newest entry even if it alone is over the budget: the largest files gain the most.
-    pub(super) fn put(&self, table_id: &str, etag: &str, metadata: Arc<Revision>) {
-        let entry = Entry { etag: etag.to_owned(), metadata };
+    pub(super) fn put(&self, table_id: &str, file: &StoredObject, metadata: Arc<Revision>) {
+        let entry = Entry { file: file.identity(), metadata };
         // Freeing a parsed file takes a while, so these outlive the lock.
         let mut evicted = Vec::new();
         let mut entries = self.0.lock();

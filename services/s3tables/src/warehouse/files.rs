@@ -94,6 +94,6 @@ impl FileWriter for Writer {
         let Self { content, files, key } = *self;
         let staged = content.finish().await.map_err(Error::storage)?;
         let put = files.store.write(|transaction| Engine::put(transaction, &files.bucket, &key, staged, files.now));
-        put.await.map_err(Error::storage)
+        put.await.map(drop).map_err(Error::storage)
     }
 }

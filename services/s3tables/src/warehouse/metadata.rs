@@ -45,7 +45,7 @@ impl S3Tables {
         })?;
         let file = || current_file(&self.store.read(), table);
         let before = file();
-        let cached = before.as_ref().and_then(|file| self.warehouses.cache.get(&table.id, location, file.etag()));
+        let cached = before.as_ref().and_then(|file| self.warehouses.cache.get(&table.id, file));
         if let Some(metadata) = cached {
             return Ok(metadata);
         }
@@ -55,8 +55,9 @@ impl S3Tables {
         Table::by_id(&self.store.read(), &table.id)?;
         let metadata = Arc::new(read.map_err(from_lakehouse)?.into_revision());
         // A file that was overwritten meanwhile may have been read in either form.
-        if let Some((before, _)) = before.zip(file()).filter(|(before, after)| before.etag() == after.etag()) {
-            self.warehouses.cache.put(&table.id, before.etag(), metadata.clone());
+        if let Some(before) = before.filter(|before| file().is_some_and(|after| after.identity() == before.identity()))
+        {
+            self.warehouses.cache.put(&table.id, &before, metadata.clone());
         }
         Ok(metadata)
     }
@@ -66,7 +67,7 @@ impl S3Tables {
         let now = table.created_at;
         let first = definition.first_metadata(&table.warehouse_location, now.millis()).map_err(from_lakehouse)?;
         table.set_metadata_location(first.location());
-        self.publish(first, now, |transaction| table.clone().create(transaction).map(|()| table)).await
+        self.publish(first, None, now, |transaction| table.clone().create(transaction).map(|()| table)).await
     }
 
     /// Applies `commit` to the table's latest metadata. If another kind of commit comes between, it is checked and
@@ -76,11 +77,12 @@ impl S3Tables {
         call.give_way().await;
         let _turn = self.warehouses.commits.turn(table_id).await;
         loop {
-            let base = Table::by_id(&self.store.read(), table_id)?.clone();
+            let state = self.store.read();
+            let base = Table::by_id(&state, table_id)?;
             base.check_writable()?;
-            let metadata = self.metadata_of(&base).await?;
+            let metadata = self.metadata_of(base).await?;
             let Some(next) = apply(&commit, &metadata, &base.warehouse_location, now).await? else {
-                return Ok(Version { table: base, metadata });
+                return Ok(Version { table: base.clone(), metadata });
             };
             let location = next.location().to_owned();
             let swap = |transaction: &mut Transaction| {
@@ -91,8 +93,8 @@ impl S3Tables {
                 table.clone().save(transaction);
                 Ok(table)
             };
-            match self.publish(next, now, swap).await {
-                Err(stale) if stale.status() == StatusCode::CONFLICT => {}
+            match self.publish(next, current_file(&state, base), now, swap).await {
+                Err(refusal) if refusal.status() == StatusCode::CONFLICT => {}
                 outcome => return outcome,
             }
         }
@@ -102,20 +104,19 @@ impl S3Tables {
     async fn publish(
         &self,
         metadata: Revision,
+        previous: Option<StoredObject>,
         now: Timestamp,
         point: impl FnOnce(&mut Transaction) -> Result<Table>,
     ) -> Result<Version> {
-        let staged = self.warehouses.engine.stage(metadata.content().map_err(from_lakehouse)?).await?;
+        let staged =
+            self.warehouses.engine.stage(metadata.content().map_err(from_lakehouse)?, previous.as_ref()).await?;
         let write = self.store.write(|transaction| {
             let table = point(transaction)?;
             let key = table.metadata_key().ok_or_else(invalid_location)?;
-            Engine::put(transaction, table.warehouse(), key, staged, now)?;
-            Ok::<_, Error>((current_file(transaction, &table), table))
+            Engine::put(transaction, table.warehouse(), key, staged, now).map(|file| (file, table))
         });
         let ((file, table), metadata) = (write.await?, Arc::new(metadata));
-        if let Some(file) = file {
-            self.warehouses.cache.put(&table.id, file.etag(), metadata.clone());
-        }
+        self.warehouses.cache.put(&table.id, &file, metadata.clone());
         Ok(Version { table, metadata })
     }
 }
