@@ -10,11 +10,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::endpoint::{aws_variables, local_url};
 use crate::hooks::Progress;
-use crate::server::Running;
+use crate::server::{Running, runtime};
 use crate::services::load_settings;
-
-/// Few, since a test suite starts many servers at once.
-const WORKER_THREADS: usize = 2;
 
 /// A growler on a free loopback port, with threads and state of its own. Dropping it stops it.
 ///
@@ -98,8 +95,7 @@ fn check(given: &[(&str, &str)]) -> Result<Settings, String> {
 }
 
 fn serve(settings: &Settings, started: mpsc::Sender<SocketAddr>, stop: &CancellationToken) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(WORKER_THREADS).enable_all().build()?;
-    runtime.block_on(async {
+    runtime()?.block_on(async {
         let server = Running::start(settings, Arc::new(Progress::without_hooks()))?;
         started.send(server.address)?;
         stop.cancelled().await;

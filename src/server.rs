@@ -8,6 +8,7 @@ use growler_config::{Settings, common};
 use growler_gateway::{Directory, Gateway, Listeners, Mounted};
 use growler_protocol::{Context, Peers, World};
 use growler_storage::{Plan, Storage};
+use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
@@ -15,6 +16,13 @@ use crate::admin::Admin;
 use crate::hooks::Progress;
 use crate::services::{FALLBACK, SERVICES};
 use crate::state::State;
+
+/// They accept connections and run background jobs. Requests have threads of their own.
+const WORKER_THREADS: usize = 2;
+
+pub(crate) fn runtime() -> std::io::Result<Runtime> {
+    Builder::new_multi_thread().worker_threads(WORKER_THREADS).enable_all().build()
+}
 
 /// A server that is answering requests.
 pub(crate) struct Running {
@@ -25,7 +33,7 @@ pub(crate) struct Running {
 }
 
 impl Running {
-    /// Needs a tokio runtime.
+    /// Needs a [`runtime`].
     pub(crate) fn start(settings: &Settings, hooks: Arc<Progress>) -> anyhow::Result<Self> {
         // The folder comes first: of two servers with the same settings, the second is told what really clashes.
         let plans = SERVICES.iter().map(|service| Plan::from_settings(settings, service.name, (service.tables)()));

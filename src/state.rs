@@ -5,6 +5,7 @@ use std::sync::Arc;
 use growler_gateway::{Faults, Gate, Gateway, Mounted, RequestLog};
 use growler_protocol::{Error, Result, World};
 use growler_storage::Storage;
+use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 use tokio::task::JoinSet;
 
@@ -17,6 +18,8 @@ pub(crate) struct State {
     gate: Gate,
     /// The services' background work. Whoever holds the lock may stop it.
     jobs: Mutex<JoinSet<()>>,
+    /// Where that work runs, which is not where requests do.
+    runtime: Handle,
 }
 
 impl State {
@@ -29,7 +32,7 @@ impl State {
     ) -> Arc<Self> {
         let jobs = Mutex::new(start_jobs(&services));
         let (faults, requests, gate) = (gateway.faults(), gateway.requests(), gateway.gate());
-        Arc::new(Self { world, storage, services, faults, requests, gate, jobs })
+        Arc::new(Self { world, storage, services, faults, requests, gate, jobs, runtime: Handle::current() })
     }
 
     /// Empties every service, the fault rules and the request log, and puts the clock back.
@@ -52,7 +55,7 @@ impl State {
         work: impl FnOnce(Arc<Self>) -> Work + Send + 'static,
     ) -> Result<T> {
         let state = self.clone();
-        let task = tokio::spawn(async move {
+        let task = self.runtime.spawn(async move {
             let mut jobs = state.jobs.lock().await;
             // Requests first: one of them may be waiting for a job.
             let _closed = state.gate.close().await;

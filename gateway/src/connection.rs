@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Instant;
 
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use growler_protocol::{Body, Call, Response, World};
 use http::header::EXPECT;
 use http::{Request, Version};
@@ -38,15 +39,25 @@ pub(crate) struct Endpoint<S> {
 
 impl<S: Next> Endpoint<S> {
     pub(crate) async fn serve(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, stop: CancellationToken) {
+        if let Err(error) = self.take_over(stream, peer, &stop).await {
+            tracing::debug!("the connection from {peer} ended: {error}");
+        }
+    }
+
+    async fn take_over(
+        self: Arc<Self>,
+        accepted: TcpStream,
+        peer: SocketAddr,
+        stop: &CancellationToken,
+    ) -> Result<(), BoxError> {
+        // From now on this thread's runtime watches it, and not the listener's.
+        let stream = TcpStream::from_std(accepted.into_std()?)?;
         // This fails only on a socket that is already dead, which the first read will show.
         let _ = stream.set_nodelay(true);
-        let outcome = match self.tls.clone() {
+        match self.tls.clone() {
             // Boxed, so that a server without TLS does not keep the room for it in every connection.
-            Some(acceptor) => Box::pin(self.speak_either(acceptor, stream, peer, &stop)).await,
-            None => self.speak(stream, peer, false, &stop).await,
-        };
-        if let Err(error) = outcome {
-            tracing::debug!("the connection from {peer} ended: {error}");
+            Some(acceptor) => Box::pin(self.speak_either(acceptor, stream, peer, stop)).await,
+            None => self.speak(stream, peer, false, stop).await,
         }
     }
 
@@ -85,25 +96,28 @@ impl<S: Next> Endpoint<S> {
             }
             let crowded = self.crowd.join(peer, Instant::now());
             let call = Arc::new(Call::new(self.world.clone(), head, Some(peer)).with_tls(tls).in_crowd(crowded));
-            let exchange = Exchange { call, body: request_body::wrap(body, expects, idle), target: None };
+            let exchange = Exchange { call: call.clone(), body: request_body::wrap(body, expects, idle), target: None };
             let (endpoint, working) = (self.clone(), activity.work());
             async move {
-                let (before, after) = (exchange.call.give_way(), exchange.call.give_way());
-                before.await;
+                call.give_way().await;
                 // The outermost stage has turned every error into a reply.
                 let response = endpoint.stack.run(exchange).await.unwrap_or_default();
-                after.await;
+                call.give_way().await;
                 deliver(response, working)
             }
         });
 
         let builder = auto::Builder::new(TokioExecutor::new());
         let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+        // In a set of its own it is polled only when it is due, and not at each step of each request.
+        let mut watch = FuturesUnordered::from_iter([stop.run_until_cancelled(watched.idle_for(idle))]);
         tokio::select! {
             biased;
             outcome = connection.as_mut() => return outcome,
-            () = watched.idle_for(idle) => return Err("it was idle for too long".into()),
-            () = stop.cancelled() => connection.as_mut().graceful_shutdown(),
+            idled = watch.select_next_some() => match idled {
+                Some(()) => return Err("it was idle for too long".into()),
+                None => connection.as_mut().graceful_shutdown(),
+            },
         }
         connection.await
     }

@@ -27,11 +27,6 @@ impl Stage for CatchPanic {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
-    use growler_config::{Settings, Sources, common};
-    use growler_protocol::{Body, Call, World};
-
     use super::*;
 
     struct Buggy;
@@ -45,13 +40,9 @@ mod tests {
 
     #[tokio::test]
     async fn a_panic_is_a_500_for_its_own_request() {
-        let declared: Vec<_> = common::ALL.iter().copied().cloned().collect();
-        let world = Arc::new(World::new(&Settings::load(&declared, Sources::default()).unwrap(), 0));
         let mut statuses = Vec::new();
         for path in ["/bug", "/fine"] {
-            let (head, ()) = http::Request::get(path).body(()).unwrap().into_parts();
-            let exchange =
-                Exchange { call: Arc::new(Call::new(world.clone(), head, None)), body: Body::default(), target: None };
+            let exchange = Exchange::in_a_crowd(path);
             statuses.push(
                 CatchPanic.run(exchange, &Buggy).await.map_or_else(|error| error.status(), |reply| reply.status()),
             );

@@ -8,6 +8,7 @@ mod directory;
 mod dispatch;
 mod faults;
 mod gate;
+mod lanes;
 mod limits;
 mod listener;
 mod private;

@@ -3,6 +3,7 @@
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
+use std::thread::available_parallelism;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -13,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::connection::Endpoint;
+use crate::lanes::Lanes;
 use crate::stage::Next;
 
 const BACKLOG: u32 = 4096;
@@ -63,9 +65,9 @@ impl Listeners {
     }
 
     pub(crate) async fn serve(self, endpoint: Arc<Endpoint<impl Next>>, stop: CancellationToken) {
-        let connections = TaskTracker::new();
+        let (connections, lanes) = (TaskTracker::new(), Lanes::up_to(available_parallelism().map_or(1, usize::from)));
         let accept = |socket: TcpListener| {
-            let (connections, endpoint, stop) = (&connections, &endpoint, &stop);
+            let (connections, lanes, endpoint, stop) = (&connections, &lanes, &endpoint, &stop);
             async move {
                 while let Some(accepted) = stop.run_until_cancelled(socket.accept()).await {
                     match accepted {
@@ -73,7 +75,8 @@ impl Listeners {
                             tokio::spawn(tokio::time::timeout(REFUSAL_LINGER, turn_away(stream)));
                         }
                         Ok((stream, peer)) => {
-                            connections.spawn(endpoint.clone().serve(stream, peer, stop.child_token()));
+                            let serving = endpoint.clone().serve(stream, peer, stop.child_token());
+                            connections.spawn_on(serving, &lanes.emptiest());
                         }
                         Err(error) => {
                             tracing::warn!("cannot accept a connection: {error}");

@@ -6,7 +6,7 @@
 use growler_protocol::{Call, Error, Result};
 
 use crate::cors::{foreign_origin, is_link, is_private_name};
-use crate::route::ADMIN;
+use crate::route::{ADMIN, SERVICE_ROUTES};
 
 const DATA: [&str; 3] = ["console", "faults", "requests"];
 /// The console's own files, which hold no data.
@@ -47,7 +47,7 @@ pub(crate) fn keep_pages_out(call: &Call) -> Result<()> {
 
 /// The routes that look into one service. A certificate among them is public.
 fn shows_messages(call: &Call) -> bool {
-    call.path().starts_with("/_aws/") && call.path().rsplit('.').next() != Some("pem")
+    call.path().starts_with(SERVICE_ROUTES) && call.path().rsplit('.').next() != Some("pem")
 }
 
 /// What follows `/_floci/` or its alias.

@@ -12,7 +12,7 @@ use crate::upstream::Upstream;
 
 pub(crate) const ADMIN: &str = "admin";
 /// Where emulators keep the routes that look into one service.
-const SERVICE_ROUTES: &str = "/_aws/";
+pub(crate) const SERVICE_ROUTES: &str = "/_aws/";
 /// The most that is read of an unsigned form to find its `Action`.
 const FORM_LIMIT: usize = 8 << 20;
 

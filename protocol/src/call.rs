@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::net::SocketAddr;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::task::Poll;
 
@@ -22,11 +24,13 @@ pub struct Call {
     query: Vec<(String, String)>,
     /// A bit for each header's name. Most headers that are asked for are absent, and this shows it at once.
     header_bits: u128,
+    has_amz_parameters: bool,
     id: [u8; uuid::fmt::Hyphenated::LENGTH],
     now: OnceLock<Timestamp>,
     peer: Option<SocketAddr>,
     tls: bool,
     crowded: bool,
+    is_giving_way: AtomicBool,
     credential: Result<Option<Credential>, &'static str>,
     region: Option<String>,
     caller: OnceLock<Caller>,
@@ -73,11 +77,14 @@ impl Call {
             tripwire: None,
             error_writer: None,
         };
+        let query = wire::form::pairs(head.uri.query().unwrap_or_default().as_bytes());
         let mut call = Self {
-            query: wire::form::pairs(head.uri.query().unwrap_or_default().as_bytes()),
+            has_amz_parameters: query.iter().any(|(name, _)| is_amz(name)),
+            query,
             now: OnceLock::new(),
             tls: false,
             crowded: false,
+            is_giving_way: AtomicBool::new(false),
             credential: Ok(None),
             region: None,
             header_bits: head.headers.keys().fold(0, |bits, name| bits | name_bit(name.as_str())),
@@ -129,16 +136,22 @@ impl Call {
     ///
     /// A whole request is more code than the processor's first cache holds, but one step is not. So calls that go
     /// through each step together take a third less time than calls that go one by one.
-    pub fn give_way(&self) -> impl Future<Output = ()> + Send + use<> {
+    pub fn give_way(&self) -> impl Future<Output = ()> + Send {
         let mut waits = self.crowded;
         // Not tokio's `yield_now`, which costs a system call.
         std::future::poll_fn(move |context| {
+            self.is_giving_way.store(waits, Relaxed);
             if !std::mem::take(&mut waits) {
                 return Poll::Ready(());
             }
             context.waker().wake_by_ref();
             Poll::Pending
         })
+    }
+
+    /// Whether the call is between two steps, and so goes on at its next turn without waiting for anything.
+    pub fn is_giving_way(&self) -> bool {
+        self.is_giving_way.load(Relaxed)
     }
 
     pub fn peer(&self) -> Option<SocketAddr> {
@@ -200,15 +213,14 @@ impl Call {
 
     #[inline]
     pub(crate) fn may_have_amz_header(&self, name: &str) -> bool {
-        self.may_have_header(name) || !self.query.is_empty()
+        self.may_have_header(name) || self.has_amz_parameters
     }
 
     fn find_amz_header(&self, name: &str) -> Option<Cow<'_, str>> {
-        let sent = self.may_have_header(name).then(|| self.header_values(name));
-        let mut values = sent.into_iter().flatten().map(wire::header_text);
+        let mut values = self.header_values(name).map(wire::header_text);
         match values.next() {
             Some(first) => Some(values.fold(first, |joined, next| format!("{joined},{next}").into())),
-            None if name.starts_with("x-amz-") => {
+            None if is_amz(name) => {
                 self.query.iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value.into())
             }
             None => None,
@@ -280,6 +292,10 @@ impl Call {
     pub fn reply_status(&self, status: StatusCode) {
         self.trace().status = Some(status);
     }
+}
+
+fn is_amz(name: &str) -> bool {
+    name.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("x-amz-"))
 }
 
 #[inline]

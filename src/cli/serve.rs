@@ -6,7 +6,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::hooks::{Hooks, Phase};
 use crate::logging::Log;
-use crate::server::Running;
+use crate::server::{Running, runtime};
 use crate::{console, endpoint};
 
 const ENOUGH_DESCRIPTORS: u64 = 1 << 16;
@@ -17,7 +17,7 @@ pub(super) fn run(settings: &Settings) -> anyhow::Result<()> {
         tracing::warn!("{warning}");
     }
     raise_descriptor_limit();
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime = runtime()?;
     let outcome = runtime.block_on(serve(settings, &log));
     // Everything is saved by now, and a job that is still computing must not hold up the exit.
     runtime.shutdown_background();

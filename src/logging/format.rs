@@ -58,9 +58,6 @@ impl Write for Line {
 impl Visit for Line {
     fn record_str(&mut self, field: &Field, value: &str) {
         self.label(field);
-        if value.bytes().fold(true, |plain, byte| plain & byte.is_ascii_graphic()) {
-            return self.0.push_str(value);
-        }
         let _ = if value.contains(' ') { write!(self, "{value:?}") } else { self.write_str(value) };
     }
 

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 pub use check::{Pattern, Rule, Violation};
 pub use route::{Route, Segment, Signpost, Uri};
 pub use shape::{Kind, Location, Member, Shape, TimeFormat, UNIT};
-pub use value::{Items, Shaped, Structure, Typed, Value, View};
+pub use value::{Items, Shaped, Structure, Typed, Value, View, next_member};
 
 use crate::{Call, Protocol};
 

@@ -79,6 +79,7 @@ impl Shape {
 
     /// The member that is a streamed body.
     pub(crate) fn stream(&self) -> Option<&'static Member> {
-        self.members().iter().find(|member| matches!(member.shape.kind, Kind::Stream))
+        let payload = self.members().iter().find(|member| member.location == Location::Payload);
+        payload.filter(|member| matches!(member.shape.kind, Kind::Stream))
     }
 }

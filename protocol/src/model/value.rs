@@ -98,14 +98,8 @@ scalar!(Document, Document, |document| *document, |document| View::Document(docu
 scalar!(Body, Stream, |body| *body, |_body| View::Absent);
 
 impl<T: Typed> Typed for Option<T> {
-    #[inline]
     fn from_value(value: Value) -> Self {
-        if let Value::Absent = value {
-            // It owns nothing, but dropping it would be a call for each of an input's dozens of members.
-            std::mem::forget(value);
-            return None;
-        }
-        Some(T::from_value(value))
+        if let Value::Absent = value { None } else { Some(T::from_value(value)) }
     }
 
     fn view(&self) -> View<'_> {
@@ -170,6 +164,12 @@ impl Value {
     }
 }
 
+/// The next member of a structure. Inlined, this would be kilobytes of code for each of S3's inputs.
+#[inline(never)]
+pub fn next_member<T: Typed>(members: &mut std::vec::IntoIter<Value>) -> T {
+    T::from_value(members.next().unwrap_or_default())
+}
+
 /// Implements [`Shaped`] for a generated structure, given its members in the shape's order and its streamed one.
 #[macro_export]
 macro_rules! structure {
@@ -177,7 +177,7 @@ macro_rules! structure {
         impl $crate::model::Typed for $type {
             fn from_value(value: $crate::model::Value) -> Self {
                 let mut members = value.into_many();
-                Self { $($field: $crate::model::Typed::from_value(members.next().unwrap_or_default()),)* }
+                Self { $($field: $crate::model::next_member(&mut members),)* }
             }
 
             fn view(&self) -> $crate::model::View<'_> {
