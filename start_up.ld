@@ -9,6 +9,13 @@ SECTIONS { .text.start_up : {
     .text.*_RNvMs16_NtCs*_3std4pathNtB6_4Path5__join*
     .text.*_RNvMs2_NtCs*_5alloc7raw_vecNtB5_11RawVecInner10deallocateCs*_5gimli*
     .text.*_RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtB7_3vec3VechEE8grow_oneCs*_3std*
+    .text.*_RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtCs*_9addr2line8function15InlinedFunctionINtNtNtCs*_5gimli4read12endian_slice11EndianSliceNtNtB1M_9endianity12LittleEndianEEE8grow_oneCs*_3std*
+    .text.*_RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecINtNtNtCs*_5gimli4read4unit14AttributeValueINtNtBR_12endian_slice11EndianSliceNtNtBT_9endianity12LittleEndianEjEE8grow_oneCs*_3std*
+    .text.*_RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecNtNtB7_6string6StringE8grow_oneCs*_3std*
+    .text.*_RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecNtNtCs*_9addr2line4line7LineRowE8grow_oneCs*_3std*
+    .text.*_RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecNtNtCs*_9addr2line8function15FunctionAddressE8grow_oneCs*_3std*
+    .text.*_RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecNtNtNtCs*_3std3ffi6os_str8OsStringE8grow_oneBS_*
+    .text.*_RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecNtNtNtNtNtCs*_3std12backtrace_rs9symbolize5gimli19parse_running_mmaps9MapsEntryE8grow_oneBW_*
     .text.*_RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecTNtNtNtCs*_3std3ffi6os_str8OsStringBN_EE8grow_oneBT_*
     .text.*_RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVecTOhFUKCBN_EuENtNtCs*_3std5alloc6SystemE8grow_oneB13_*
     .text.*_RNvMs3_NtCs*_5alloc7raw_vecINtB5_6RawVechE8grow_oneB7_*
@@ -62,8 +69,10 @@ SECTIONS { .text.start_up : {
     .text.*_ZN103_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
     .text.*_ZN103_$LT$growler_protocol..time..Timestamp$u20$as$u20$core..ops..arith..Add$LT$core..time..Duration$GT$$GT$3add17h*
     .text.*_ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+    .text.*_ZN104_$LT$growler_s3..api..GetBucketVersioningOutput$u20$as$u20$growler_protocol..model..value..Structure$GT$6member17h*
     .text.*_ZN104_$LT$growler_s3tables..api..ListTableBucketsRequest$u20$as$u20$growler_protocol..model..value..Typed$GT$10from_value17h*
     .text.*_ZN105_$LT$figment..profile..ProfileTag$u20$as$u20$core..convert..From$LT$$RF$figment..profile..Profile$GT$$GT$4from17h*
+    .text.*_ZN105_$LT$growler_s3..api..AbortMultipartUploadOutput$u20$as$u20$growler_protocol..model..value..Structure$GT$6member17h*
     .text.*_ZN105_$LT$growler_sts..api..GetCallerIdentityResponse$u20$as$u20$growler_protocol..model..value..Structure$GT$6member17h*
     .text.*_ZN109_$LT$growler_s3tables..api..ListTableBucketsResponse$u20$as$u20$growler_protocol..model..value..Structure$GT$6member17h*
     .text.*_ZN10growler_s33api89_$LT$impl$u20$growler_protocol..serve..Operations$u20$for$u20$growler_s3..service..S3$GT$6invoke17h*
@@ -76,6 +85,7 @@ SECTIONS { .text.start_up : {
     .text.*_ZN110_$LT$futures_util..stream..futures_unordered..FuturesUnordered$LT$Fut$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN112_$LT$tokio_util..sync..cancellation_token..WaitForCancellationFuture$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN117_$LT$futures_util..stream..futures_unordered..FuturesUnordered$LT$Fut$GT$$u20$as$u20$futures_core..stream..Stream$GT$9poll_next17h*
+    .text.*_ZN117_$LT$growler_s3..api..GetBucketAccelerateConfigurationOutput$u20$as$u20$growler_protocol..model..value..Structure$GT$6member17h*
     .text.*_ZN11growler_iam4open17h*
     .text.*_ZN11growler_iam6tables17h*
     .text.*_ZN11growler_kms4open17h*
@@ -112,8 +122,11 @@ SECTIONS { .text.start_up : {
     .text.*_ZN15growler_gateway12request_body4wrap17h*
     .text.*_ZN15growler_gateway4cors14foreign_origin17h*
     .text.*_ZN15growler_gateway5crowd5Crowd4join17h*
+    .text.*_ZN15growler_gateway5lanes5Lanes8emptiest17h*
     .text.*_ZN15growler_gateway5route10admin_path17h*
     .text.*_ZN15growler_gateway5route6Router12admin_target17h*
+    .text.*_ZN15growler_gateway5route6Router7by_host17h*
+    .text.*_ZN15growler_gateway5route6Router7by_name17h*
     .text.*_ZN15growler_gateway6report3log17h*
     .text.*_ZN15growler_gateway7Gateway3new17h*
     .text.*_ZN15growler_gateway7private14keep_pages_out17h*
@@ -132,7 +145,6 @@ SECTIONS { .text.start_up : {
     .text.*_ZN16growler_protocol3arn12partition_of17h*
     .text.*_ZN16growler_protocol3arn3Arn5parse17h*
     .text.*_ZN16growler_protocol4call4Call10set_caller17h*
-    .text.*_ZN16growler_protocol4call4Call15find_amz_header17h*
     .text.*_ZN16growler_protocol4call4Call2id17h*
     .text.*_ZN16growler_protocol4call4Call3new17h*
     .text.*_ZN16growler_protocol4call4Call5query17h*
@@ -155,6 +167,7 @@ SECTIONS { .text.start_up : {
     .text.*_ZN16growler_protocol5model5check55_$LT$impl$u20$growler_protocol..model..shape..Shape$GT$5check17h*
     .text.*_ZN16growler_protocol5model5route48_$LT$impl$u20$growler_protocol..model..Model$GT$12route_action17h*
     .text.*_ZN16growler_protocol5model5route48_$LT$impl$u20$growler_protocol..model..Model$GT$5route17h*
+    .text.*_ZN16growler_protocol5model5value11next_member17h*
     .text.*_ZN16growler_protocol5world5World3new17h*
     .text.*_ZN16growler_protocol6access46_$LT$impl$u20$growler_protocol..call..Call$GT$19needs_no_permission17h*
     .text.*_ZN16growler_protocol6caller6Caller3arn17h*
@@ -209,6 +222,8 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5hyper5proto2h14conn5State11close_write17h*
     .text.*_ZN5hyper7headers14te_is_trailers17h*
     .text.*_ZN5tokio3net3tcp6stream9TcpStream12new_accepted17h*
+    .text.*_ZN5tokio3net3tcp6stream9TcpStream8from_std17h*
+    .text.*_ZN5tokio3net3tcp6stream9TcpStream8into_std17h*
     .text.*_ZN5tokio4sync4task12atomic_waker11AtomicWaker15register_by_ref17h*
     .text.*_ZN5tokio4sync5watch10big_notify9BigNotify14notify_waiters17h*
     .text.*_ZN5tokio4sync6notify11NotifyGuard14notify_waiters17h*
@@ -220,16 +235,23 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5tokio7runtime2io16registration_set15RegistrationSet8allocate17h*
     .text.*_ZN5tokio7runtime4task5waker10drop_waker17h*
     .text.*_ZN5tokio7runtime4task5waker11clone_waker17h*
+    .text.*_ZN5tokio7runtime4task5waker11wake_by_ref17h*
     .text.*_ZN5tokio7runtime4task5waker11wake_by_val17h*
     .text.*_ZN5tokio7runtime4task7harness15can_read_output17h*
     .text.*_ZN5tokio7runtime4task7harness9wake_join17h*
     .text.*_ZN5tokio7runtime7builder7Builder5build17h*
     .text.*_ZN5tokio7runtime7context7current50_$LT$impl$u20$tokio..runtime..context..Context$GT$11set_current17h*
+    .text.*_ZN5tokio7runtime7metrics5batch12MetricsBatch30end_processing_scheduled_tasks17h*
     .text.*_ZN5tokio7runtime7metrics6worker13WorkerMetrics13set_thread_id17h*
     .text.*_ZN5tokio7runtime8blocking4pool7Spawner10spawn_task17h*
+    .text.*_ZN5tokio7runtime9scheduler14current_thread4Core9next_task17h*
+    .text.*_ZN5tokio7runtime9scheduler14current_thread7Context4park17h*
+    .text.*_ZN5tokio7runtime9scheduler14current_thread7Context8run_task17h*
+    .text.*_ZN5tokio7runtime9scheduler5defer5Defer4wake17h*
     .text.*_ZN5tokio7runtime9scheduler6Handle7current17h*
     .text.*_ZN60_$LT$bool$u20$as$u20$growler_config..value..SettingValue$GT$5parse17h*
     .text.*_ZN61_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Concat$LT$T$GT$$GT$6concat17h*
+    .text.*_ZN63_$LT$growler..logging..Log$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN63_$LT$httpdate..date..HttpDate$u20$as$u20$core..fmt..Display$GT$3fmt17h*
     .text.*_ZN64_$LT$growler..cli..Cli$u20$as$u20$clap_builder..derive..Args$GT$12augment_args17h*
     .text.*_ZN64_$LT$growler_protocol..body..Body$u20$as$u20$http_body..Body$GT$10poll_frame17h*
@@ -301,8 +323,12 @@ SECTIONS { .text.start_up : {
     .text.*_ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN86_$LT$tokio..sync..batch_semaphore..Acquire$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN87_$LT$core..future..poll_fn..PollFn$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
+    .text.*_ZN87_$LT$core..option..Option$LT$T$GT$$u20$as$u20$growler_protocol..model..value..Typed$GT$10from_value17h*
     .text.*_ZN87_$LT$growler_config..value..LogLevel$u20$as$u20$growler_config..value..SettingValue$GT$5parse17h*
     .text.*_ZN88_$LT$growler_config..value..AccountId$u20$as$u20$growler_config..value..SettingValue$GT$5parse17h*
+    .text.*_ZN88_$LT$growler_s3..api..Condition$u20$as$u20$growler_protocol..model..value..Structure$GT$6member17h*
+    .text.*_ZN88_$LT$growler_s3..api..Initiator$u20$as$u20$growler_protocol..model..value..Structure$GT$6member17h*
+    .text.*_ZN89_$LT$growler_s3..api..FilterRule$u20$as$u20$growler_protocol..model..value..Structure$GT$6member17h*
     .text.*_ZN89_$LT$tracing_subscriber..filter..directive..StaticDirective$u20$as$u20$core..cmp..Ord$GT$3cmp17h*
     .text.*_ZN8arc_swap4debt4list4Node3get17h*
     .text.*_ZN8chacha2010avx2_cpuid8init_get10init_inner17h*
@@ -315,7 +341,10 @@ SECTIONS { .text.start_up : {
     .text.*_ZN92_$LT$tokio..runtime..io..scheduled_io..Readiness$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN93_$LT$growler_s3..api..ListBucketsRequest$u20$as$u20$growler_protocol..model..value..Typed$GT$10from_value17h*
     .text.*_ZN93_$LT$httpdate..date..HttpDate$u20$as$u20$core..convert..From$LT$std..time..SystemTime$GT$$GT$4from17h*
+    .text.*_ZN94_$LT$tokio..runtime..scheduler..current_thread..CoreGuard$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN96_$LT$growler_s3..api..ListBucketsOutput$u20$as$u20$growler_protocol..model..value..Structure$GT$6member17h*
+    .text.*_ZN97_$LT$growler_s3..api..CreateBucketOutput$u20$as$u20$growler_protocol..model..value..Structure$GT$6member17h*
+    .text.*_ZN98_$LT$growler_s3..api..RestoreObjectOutput$u20$as$u20$growler_protocol..model..value..Structure$GT$6member17h*
     .text.*_ZN9getrandom8backends27linux_android_with_fallback17use_file_fallback17h*
     .text.*_ZN9getrandom8backends27linux_android_with_fallback4init17h*
     .text.*_ZN9hashbrown3raw13RawTableInner16drop_inner_table17h*
@@ -400,27 +429,29 @@ SECTIONS { .text.start_up : {
     .text.*_ZN9getrandom8backends8use_file12open_or_wait17h*
   )
   *.growler.*(
+    .text.*_RNvMs5_NtNtCs*_3std2io5errorNtB5_5Error4kind*
     .text.*_RNvXsq_NtCs*_5alloc6stringNtB5_6StringNtNtCs*_4core3fmt7Display3fmt*
+    .text.*_ZN100_$LT$$RF$mut$u20$serde_json..ser..Serializer$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..Serializer$GT$13serialize_str17h*
     .text.*_ZN100_$LT$core..panic..unwind_safe..AssertUnwindSafe$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
     .text.*_ZN103_$LT$futures_util..future..maybe_done..MaybeDone$LT$Fut$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN103_$LT$tokio_util..task..task_tracker..TrackedFuture$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
-    .text.*_ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
+    .text.*_ZN104_$LT$core..iter..adapters..copied..Copied$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
     .text.*_ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
     .text.*_ZN108_$LT$hyper_util..server..conn..auto..Connection$LT$I$C$S$C$E$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN109_$LT$alloc..collections..vec_deque..iter..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
     .text.*_ZN10hyper_util6server4conn4auto16Builder$LT$E$GT$16serve_connection17h*
     .text.*_ZN10serde_core3ser12SerializeMap15serialize_entry17h*
     .text.*_ZN10serde_core3ser5impls62_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$$RF$T$GT$9serialize17h*
-    .text.*_ZN10serde_json3ser18format_escaped_str17h*
     .text.*_ZN10serde_json5value3ser81_$LT$impl$u20$serde_core..ser..Serialize$u20$for$u20$serde_json..value..Value$GT$9serialize17h*
     .text.*_ZN10serde_json5value8to_value17h*
-    .text.*_ZN110_$LT$tokio..task..join_set..JoinSet$LT$T$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$F$GT$$GT$9from_iter17h*
+    .text.*_ZN110_$LT$futures_util..stream..futures_unordered..FuturesUnordered$LT$Fut$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h*
     .text.*_ZN113_$LT$tracing_subscriber..layer..layered..Layered$LT$L$C$S$GT$$u20$as$u20$tracing_core..subscriber..Subscriber$GT$12downcast_raw17h*
     .text.*_ZN113_$LT$tracing_subscriber..layer..layered..Layered$LT$L$C$S$GT$$u20$as$u20$tracing_core..subscriber..Subscriber$GT$13event_enabled17h*
     .text.*_ZN113_$LT$tracing_subscriber..layer..layered..Layered$LT$L$C$S$GT$$u20$as$u20$tracing_core..subscriber..Subscriber$GT$14max_level_hint17h*
     .text.*_ZN113_$LT$tracing_subscriber..layer..layered..Layered$LT$L$C$S$GT$$u20$as$u20$tracing_core..subscriber..Subscriber$GT$17register_callsite17h*
+    .text.*_ZN113_$LT$tracing_subscriber..layer..layered..Layered$LT$L$C$S$GT$$u20$as$u20$tracing_core..subscriber..Subscriber$GT$20on_register_dispatch17h*
     .text.*_ZN113_$LT$tracing_subscriber..layer..layered..Layered$LT$L$C$S$GT$$u20$as$u20$tracing_core..subscriber..Subscriber$GT$5event17h*
     .text.*_ZN119_$LT$tokio_util..sync..cancellation_token..RunUntilCancelledFuture$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN123_$LT$indexmap..map..IndexMap$LT$K$C$V$C$S$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$$LP$K$C$V$RP$$GT$$GT$9from_iter17h*
@@ -429,14 +460,17 @@ SECTIONS { .text.start_up : {
     .text.*_ZN12clap_builder6parser7matches11arg_matches10ArgMatches15try_remove_many17h*
     .text.*_ZN12clap_builder7builder3arg3Arg12value_parser17h*
     .text.*_ZN12clap_builder7builder7command7Command10long_about17h*
-    .text.*_ZN12clap_builder7builder7command7Command3arg17h*
     .text.*_ZN12clap_builder7builder7command7Command5about17h*
     .text.*_ZN12clap_builder7builder9arg_group8ArgGroup4args17h*
     .text.*_ZN12futures_util6future8join_all8join_all17h*
+    .text.*_ZN12futures_util6stream17futures_unordered4task9waker_ref12drop_arc_raw17h*
+    .text.*_ZN12futures_util6stream17futures_unordered4task9waker_ref13clone_arc_raw17h*
+    .text.*_ZN12futures_util6stream6stream9StreamExt15poll_next_unpin17h*
     .text.*_ZN12tracing_core10dispatcher8Dispatch3new17h*
     .text.*_ZN134_$LT$hyper..proto..h1..dispatch..Server$LT$S$C$hyper..body..incoming..Incoming$GT$$u20$as$u20$hyper..proto..h1..dispatch..Dispatch$GT$8recv_msg17h*
+    .text.*_ZN141_$LT$futures_util..stream..futures_unordered..FuturesUnordered$LT$Fut$GT$$u20$as$u20$core..iter..traits..collect..FromIterator$LT$Fut$GT$$GT$9from_iter17h*
     .text.*_ZN14growler_config4load8Settings3get17h*
-    .text.*_ZN15growler_gateway6socket8Activity8idle_for28_$u7b$$u7b$closure$u7d$$u7d$17h*
+    .text.*_ZN15growler_gateway5route6Router9by_action28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN15growler_gateway7Gateway5serve28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN15growler_gateway8dispatch8dispatch28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN15growler_storage4mode12declarations17h*
@@ -451,24 +485,26 @@ SECTIONS { .text.start_up : {
     .text.*_ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h*
     .text.*_ZN4core3ops8function6FnOnce40call_once$u7b$$u7b$vtable.shim$u7d$$u7d$17h*
     .text.*_ZN4core3ops8function6FnOnce9call_once17h*
-    .text.*_ZN4core3ptr100drop_in_place$LT$tokio..sync..mutex..Mutex$LT$tokio..task..join_set..JoinSet$LT$$LP$$RP$$GT$$GT$$GT$17h*
-    .text.*_ZN4core3ptr1113drop_in_place$LT$$LP$core..pin..Pin$LT$$RF$mut$u20$hyper_util..server..conn..auto..Connection$LT$hyper_util..rt..tokio..TokioIo$LT$growler_gateway..socket..Socket$LT$tokio..net..tcp..stream..TcpStream$GT$$GT$$C$hyper..service..util..ServiceFn$LT$growler_gateway..connection..Endpoint$LT$growler_gateway..stage..Staged$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$$GT$..speak$LT$tokio..net..tcp..stream..TcpStream$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$C$hyper..body..incoming..Incoming$GT$$C$hyper_util..rt..tokio..executor..TokioExecutor$GT$$GT$$C$growler_gateway..socket..Activity..idle_for..$u7b$$u7b$closure$u7d$$u7d$$C$tokio_util..sync..cancellation_token..WaitForCancellationFuture$RP$$GT$17h*
     .text.*_ZN4core3ptr111drop_in_place$LT$tokio..time..timeout..Timeout$LT$tokio_util..task..task_tracker..TaskTrackerWaitFuture$GT$$GT$17h*
     .text.*_ZN4core3ptr116drop_in_place$LT$alloc..vec..Vec$LT$indexmap..Bucket$LT$alloc..string..String$C$serde_json..value..Value$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr123drop_in_place$LT$core..option..Option$LT$core..result..Result$LT$hyper..proto..Dispatched$C$hyper..error..Error$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr126drop_in_place$LT$tokio..runtime..task..core..CoreStage$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
     .text.*_ZN4core3ptr132drop_in_place$LT$$LT$growler..admin..Admin$u20$as$u20$growler_protocol..service..Service$GT$..admin..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr1549drop_in_place$LT$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..identity..Identity$GT$$GT$$GT$$GT$17h*
+    .text.*_ZN4core3ptr162drop_in_place$LT$tokio_util..sync..cancellation_token..RunUntilCancelledFuture$LT$growler_gateway..socket..Activity..idle_for..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
     .text.*_ZN4core3ptr165drop_in_place$LT$tokio_util..sync..cancellation_token..RunUntilCancelledFuture$LT$tokio..net..tcp..listener..TcpListener..accept..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
     .text.*_ZN4core3ptr168drop_in_place$LT$core..iter..adapters..flatten..Flatten$LT$alloc..vec..into_iter..IntoIter$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr185drop_in_place$LT$lock_api..mutex..Mutex$LT$parking_lot..raw_mutex..RawMutex$C$core..option..Option$LT$$LP$growler_storage..saver..Saver$C$growler_storage..folder..Folder$RP$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr186drop_in_place$LT$$LT$growler_gateway..authenticate..Authenticate$u20$as$u20$growler_gateway..stage..Stage$GT$..run$LT$growler_gateway..faults..Faults$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+    .text.*_ZN4core3ptr206drop_in_place$LT$tokio_util..sync..cancellation_token..CancellationToken..run_until_cancelled$LT$growler_gateway..socket..Activity..idle_for..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr209drop_in_place$LT$tokio_util..sync..cancellation_token..CancellationToken..run_until_cancelled$LT$tokio..net..tcp..listener..TcpListener..accept..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr2189drop_in_place$LT$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..stack..Stack$LT$tower_layer..layer_fn..LayerFn$LT$growler_gateway..stage..layer$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tower_layer..identity..Identity$GT$$GT$$GT$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr238drop_in_place$LT$futures_util..future..either..Either$LT$growler_gateway..dispatch..dispatch..$u7b$$u7b$closure$u7d$$u7d$$C$core..pin..Pin$LT$alloc..boxed..Box$LT$growler_gateway..faults..watch..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr254drop_in_place$LT$$LT$growler_gateway..gate..Gate$u20$as$u20$growler_gateway..stage..Stage$GT$..run$LT$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+    .text.*_ZN4core3ptr264drop_in_place$LT$core..cell..UnsafeCell$LT$core..option..Option$LT$tokio_util..sync..cancellation_token..CancellationToken..run_until_cancelled$LT$growler_gateway..socket..Activity..idle_for..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr274drop_in_place$LT$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr324drop_in_place$LT$$LT$growler_gateway..route..Route$u20$as$u20$growler_gateway..stage..Stage$GT$..run$LT$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+    .text.*_ZN4core3ptr347drop_in_place$LT$$LT$futures_util..stream..futures_unordered..FuturesUnordered$LT$Fut$GT$$u20$as$u20$futures_core..stream..Stream$GT$..poll_next..Bomb$LT$tokio_util..sync..cancellation_token..CancellationToken..run_until_cancelled$LT$growler_gateway..socket..Activity..idle_for..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
     .text.*_ZN4core3ptr42drop_in_place$LT$growler..admin..Admin$GT$17h*
     .text.*_ZN4core3ptr45drop_in_place$LT$serde_json..value..Value$GT$17h*
     .text.*_ZN4core3ptr492drop_in_place$LT$growler_gateway..stage..Staged$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$$GT$17h*
@@ -478,10 +514,10 @@ SECTIONS { .text.start_up : {
     .text.*_ZN4core3ptr50drop_in_place$LT$hyper..proto..h1..conn..State$GT$17h*
     .text.*_ZN4core3ptr51drop_in_place$LT$growler_config..load..Settings$GT$17h*
     .text.*_ZN4core3ptr52drop_in_place$LT$clap_builder..builder..arg..Arg$GT$17h*
+    .text.*_ZN4core3ptr53drop_in_place$LT$tokio..runtime..builder..Builder$GT$17h*
     .text.*_ZN4core3ptr542drop_in_place$LT$$LT$growler_gateway..report..Report$u20$as$u20$growler_gateway..stage..Stage$GT$..run$LT$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-    .text.*_ZN4core3ptr54drop_in_place$LT$growler_storage..storage..Storage$GT$17h*
     .text.*_ZN4core3ptr572drop_in_place$LT$growler_gateway..listener..Listeners..serve$LT$growler_gateway..stage..Staged$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-    .text.*_ZN4core3ptr58drop_in_place$LT$growler_gateway..directory..Directory$GT$17h*
+    .text.*_ZN4core3ptr577drop_in_place$LT$growler_gateway..connection..Endpoint$LT$growler_gateway..stage..Staged$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$$GT$..take_over..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr59drop_in_place$LT$clap_builder..builder..ext..Extensions$GT$17h*
     .text.*_ZN4core3ptr60drop_in_place$LT$clap_builder..builder..command..Command$GT$17h*
     .text.*_ZN4core3ptr615drop_in_place$LT$growler_gateway..connection..Endpoint$LT$growler_gateway..stage..Staged$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$$GT$..speak$LT$tokio..net..tcp..stream..TcpStream$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -490,6 +526,7 @@ SECTIONS { .text.start_up : {
     .text.*_ZN4core3ptr667drop_in_place$LT$tokio..runtime..task..core..Stage$LT$tokio_util..task..task_tracker..TrackedFuture$LT$growler_gateway..connection..Endpoint$LT$growler_gateway..stage..Staged$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$$GT$..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr677drop_in_place$LT$futures_util..future..join_all..JoinAll$LT$growler_gateway..listener..Listeners..serve$LT$growler_gateway..stage..Staged$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
     .text.*_ZN4core3ptr67drop_in_place$LT$tokio..runtime..io..registration..Registration$GT$17h*
+    .text.*_ZN4core3ptr67drop_in_place$LT$tokio..task..join_set..JoinSet$LT$$LP$$RP$$GT$$GT$17h*
     .text.*_ZN4core3ptr681drop_in_place$LT$futures_util..future..maybe_done..MaybeDone$LT$growler_gateway..listener..Listeners..serve$LT$growler_gateway..stage..Staged$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
     .text.*_ZN4core3ptr69drop_in_place$LT$$u5b$tokio..net..tcp..listener..TcpListener$u5d$$GT$17h*
     .text.*_ZN4core3ptr701drop_in_place$LT$core..option..Option$LT$growler_gateway..connection..Endpoint$LT$growler_gateway..stage..Staged$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$$GT$..speak$LT$tokio..net..tcp..stream..TcpStream$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
@@ -497,11 +534,12 @@ SECTIONS { .text.start_up : {
     .text.*_ZN4core3ptr72drop_in_place$LT$tokio..runtime..context..runtime..EnterRuntimeGuard$GT$17h*
     .text.*_ZN4core3ptr75drop_in_place$LT$clap_builder..parser..matches..arg_matches..ArgMatches$GT$17h*
     .text.*_ZN4core3ptr75drop_in_place$LT$clap_builder..parser..matches..matched_arg..MatchedArg$GT$17h*
+    .text.*_ZN4core3ptr767drop_in_place$LT$alloc..boxed..Box$LT$tokio..runtime..task..core..Cell$LT$tokio_util..task..task_tracker..TrackedFuture$LT$growler_gateway..connection..Endpoint$LT$growler_gateway..stage..Staged$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$$GT$..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$alloc..sync..Arc$LT$tokio..runtime..scheduler..current_thread..Handle$GT$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr76drop_in_place$LT$growler..cli..serve..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr76drop_in_place$LT$growler..hooks..Hooks..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
-    .text.*_ZN4core3ptr773drop_in_place$LT$alloc..boxed..Box$LT$tokio..runtime..task..core..Cell$LT$tokio_util..task..task_tracker..TrackedFuture$LT$growler_gateway..connection..Endpoint$LT$growler_gateway..stage..Staged$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$$GT$..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$alloc..sync..Arc$LT$tokio..runtime..scheduler..multi_thread..handle..Handle$GT$$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr793drop_in_place$LT$hyper..proto..h1..dispatch..Server$LT$hyper..service..util..ServiceFn$LT$growler_gateway..connection..Endpoint$LT$growler_gateway..stage..Staged$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$$GT$..speak$LT$tokio..net..tcp..stream..TcpStream$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$C$hyper..body..incoming..Incoming$GT$$C$hyper..body..incoming..Incoming$GT$$GT$17h*
     .text.*_ZN4core3ptr80drop_in_place$LT$growler..server..Running..stop..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+    .text.*_ZN4core3ptr811drop_in_place$LT$core..option..Option$LT$growler_gateway..connection..Endpoint$LT$growler_gateway..stage..Staged$LT$growler_gateway..report..Report$C$growler_gateway..stage..Staged$LT$growler_gateway..dispatch..CatchPanic$C$growler_gateway..stage..Staged$LT$growler_gateway..cors..Cors$C$growler_gateway..stage..Staged$LT$growler_gateway..route..Route$C$growler_gateway..stage..Staged$LT$growler_gateway..gate..Gate$C$growler_gateway..stage..Staged$LT$growler_gateway..authenticate..Authenticate$C$growler_gateway..faults..Faults$GT$$GT$$GT$$GT$$GT$$GT$$GT$..speak$LT$tokio_util..either..Either$LT$tokio..net..tcp..stream..TcpStream$C$tokio_rustls..server..TlsStream$LT$tokio..net..tcp..stream..TcpStream$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
     .text.*_ZN4core3ptr81drop_in_place$LT$growler_gateway..Gateway..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$17h*
     .text.*_ZN4core3ptr85drop_in_place$LT$growler_gateway..dispatch..dispatch..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -511,6 +549,7 @@ SECTIONS { .text.start_up : {
     .text.*_ZN4core3ptr93drop_in_place$LT$indexmap..Bucket$LT$alloc..string..String$C$serde_json..value..Value$GT$$GT$17h*
     .text.*_ZN4core3ptr94drop_in_place$LT$growler_gateway..socket..Socket$LT$tokio..net..tcp..stream..TcpStream$GT$$GT$17h*
     .text.*_ZN4core3ptr96drop_in_place$LT$$u5b$http..header..map..Bucket$LT$http..header..value..HeaderValue$GT$$u5d$$GT$17h*
+    .text.*_ZN4core3str4iter22SplitInternal$LT$P$GT$9next_back17h*
     .text.*_ZN4core4hash11BuildHasher8hash_one17h*
     .text.*_ZN4core5array40_$LT$impl$u20$$u5b$T$u3b$$u20$N$u5d$$GT$7try_map17h*
     .text.*_ZN4http10extensions10Extensions6remove17h*
@@ -520,22 +559,21 @@ SECTIONS { .text.start_up : {
     .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$3get17h*
     .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$6insert17h*
     .text.*_ZN5alloc11collections5btree3map25IntoIter$LT$K$C$V$C$A$GT$10dying_next17h*
-    .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17h*
-    .text.*_ZN5alloc3vec16Vec$LT$T$C$A$GT$17extend_from_slice17h*
     .text.*_ZN5alloc3vec16in_place_collect108_$LT$impl$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$I$GT$$u20$for$u20$alloc..vec..Vec$LT$T$GT$$GT$9from_iter17h*
     .text.*_ZN5alloc5boxed4iter117_$LT$impl$u20$core..iter..traits..collect..FromIterator$LT$I$GT$$u20$for$u20$alloc..boxed..Box$LT$$u5b$I$u5d$$GT$$GT$9from_iter17h*
     .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*
     .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*
     .text.*_ZN5bytes5bytes11static_drop17h*
-    .text.*_ZN5hyper5proto2h12io17WriteBuf$LT$B$GT$10can_buffer17h*
     .text.*_ZN5hyper5proto2h12io17WriteBuf$LT$B$GT$6buffer17h*
     .text.*_ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$10poll_flush17h*
-    .text.*_ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$13poll_shutdown17h*
     .text.*_ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$17poll_read_from_io17h*
     .text.*_ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$21consume_leading_lines17h*
     .text.*_ZN5hyper5proto2h12io21Buffered$LT$T$C$B$GT$5parse17h*
     .text.*_ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$10write_head17h*
     .text.*_ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$12maybe_notify17h*
+    .text.*_ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$14poll_read_head17h*
+    .text.*_ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$18write_body_and_end17h*
+    .text.*_ZN5hyper5proto2h14conn21Conn$LT$I$C$B$C$T$GT$20poll_read_keep_alive17h*
     .text.*_ZN5hyper5proto2h14conn5State14try_keep_alive17h*
     .text.*_ZN5hyper5proto2h16encode7Encoder14encode_and_end17h*
     .text.*_ZN5hyper5proto2h18dispatch32Dispatcher$LT$D$C$Bs$C$I$C$T$GT$10poll_catch17h*
@@ -544,15 +582,14 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5hyper6server4conn5http17Builder16serve_connection17h*
     .text.*_ZN5tokio4task5spawn5spawn17h*
     .text.*_ZN5tokio4task8join_set16JoinSet$LT$T$GT$6insert17h*
+    .text.*_ZN5tokio4task8join_set16JoinSet$LT$T$GT$9abort_all17h*
     .text.*_ZN5tokio4time7timeout7timeout17h*
     .text.*_ZN5tokio4util17idle_notified_set16drop_entry_waker17h*
     .text.*_ZN5tokio4util17idle_notified_set17clone_entry_waker17h*
     .text.*_ZN5tokio4util17idle_notified_set17wake_entry_by_ref17h*
     .text.*_ZN5tokio4util17idle_notified_set18ListEntry$LT$T$GT$11wake_by_ref17h*
-    .text.*_ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$T$GT$11insert_idle17h*
-    .text.*_ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$T$GT$5drain17h*
     .text.*_ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$T$GT$5drain23AllEntries$LT$T$C$F$GT$8pop_next17h*
-    .text.*_ZN5tokio4util17idle_notified_set24IdleNotifiedSet$LT$T$GT$8for_each17h*
+    .text.*_ZN5tokio7runtime2io12registration12Registration9readiness28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN5tokio7runtime2io6driver6Handle17deregister_source17h*
     .text.*_ZN5tokio7runtime4task3raw15try_read_output17h*
     .text.*_ZN5tokio7runtime4task3raw17drop_abort_handle17h*
@@ -570,9 +607,9 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$4poll17h*
     .text.*_ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8complete17h*
     .text.*_ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8shutdown17h*
-    .text.*_ZN5tokio7runtime7context7runtime13enter_runtime17h*
     .text.*_ZN5tokio7runtime7runtime7Runtime8block_on17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6handle6Handle13bind_new_task17h*
+    .text.*_ZN5tokio7runtime9scheduler14current_thread6Handle5spawn17h*
     .text.*_ZN65_$LT$T$u20$as$u20$hyper..service..http..HttpService$LT$B1$GT$$GT$4call17h*
     .text.*_ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN71_$LT$core..hash..sip..Hasher$LT$S$GT$$u20$as$u20$core..hash..Hasher$GT$5write17h*
@@ -580,20 +617,19 @@ SECTIONS { .text.start_up : {
     .text.*_ZN76_$LT$growler..admin..Admin$u20$as$u20$growler_protocol..service..Service$GT$12admin_routes17h*
     .text.*_ZN76_$LT$growler..admin..Admin$u20$as$u20$growler_protocol..service..Service$GT$5admin28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN79_$LT$growler_gateway..route..Route$u20$as$u20$growler_gateway..stage..Stage$GT$3run28_$u7b$$u7b$closure$u7d$$u7d$17h*
+    .text.*_ZN79_$LT$hyper_util..rt..tokio..TokioIo$LT$T$GT$$u20$as$u20$hyper..rt..io..Read$GT$9poll_read17h*
     .text.*_ZN7growler3cli3run17h*
     .text.*_ZN7growler3cli5serve3run17h*
     .text.*_ZN7growler3cli5serve5serve28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN7growler3cli5serve7Signals12interrupting28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN7growler4main17h*
     .text.*_ZN7growler5hooks5Hooks3run28_$u7b$$u7b$closure$u7d$$u7d$17h*
-    .text.*_ZN7growler5state5State3new17h*
     .text.*_ZN7growler7logging3Log5start17h*
     .text.*_ZN7growler7logging6format4Line5label17h*
     .text.*_ZN7growler7logging6output6Output3run17h*
-    .text.*_ZN7growler7logging6output6Output5flush17h*
-    .text.*_ZN7growler7logging6output6Output5start17h*
     .text.*_ZN7growler8services13load_settings17h*
     .text.*_ZN81_$LT$growler_gateway..report..Report$u20$as$u20$growler_gateway..stage..Stage$GT$3run28_$u7b$$u7b$closure$u7d$$u7d$17h*
+    .text.*_ZN81_$LT$tokio..task..join_set..JoinSet$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN82_$LT$hyper..common..buf..BufList$LT$T$GT$$u20$as$u20$bytes..buf..buf_impl..Buf$GT$7advance17h*
     .text.*_ZN85_$LT$hyper..proto..h1..io..WriteBuf$LT$B$GT$$u20$as$u20$bytes..buf..buf_impl..Buf$GT$15chunks_vectored17h*
     .text.*_ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
@@ -602,12 +638,13 @@ SECTIONS { .text.start_up : {
     .text.*_ZN8indexmap3map25IndexMap$LT$K$C$V$C$S$GT$11insert_full17h*
     .text.*_ZN91_$LT$hyper..proto..h1..encode..EncodedBuf$LT$B$GT$$u20$as$u20$bytes..buf..buf_impl..Buf$GT$7advance17h*
     .text.*_ZN92_$LT$http..header..name..HeaderName$u20$as$u20$http..header..map..as_header_name..Sealed$GT$4find17h*
-    .text.*_ZN93_$LT$growler..logging..format..Lines$u20$as$u20$tracing_subscriber..layer..Layer$LT$S$GT$$GT$8on_event17h*
     .text.*_ZN94_$LT$alloc..collections..vec_deque..VecDeque$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN95_$LT$growler_gateway..socket..Socket$LT$S$GT$$u20$as$u20$tokio..io..async_write..AsyncWrite$GT$19poll_write_vectored17h*
     .text.*_ZN95_$LT$hyper_util..server..conn..auto..rewind..Rewind$LT$T$GT$$u20$as$u20$hyper..rt..io..Read$GT$9poll_read17h*
+    .text.*_ZN96_$LT$hyper_util..server..conn..auto..rewind..Rewind$LT$T$GT$$u20$as$u20$hyper..rt..io..Write$GT$13poll_shutdown17h*
     .text.*_ZN96_$LT$tokio..runtime..task..join..JoinHandle$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN97_$LT$futures_util..future..join_all..JoinAll$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
+    .text.*_ZN97_$LT$hyper..common..io..compat..Compat$LT$T$GT$$u20$as$u20$tokio..io..async_write..AsyncWrite$GT$13poll_shutdown17h*
     .text.*_ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$I$GT$$GT$9from_iter17h*
     .text.*_ZN98_$LT$futures_util..future..either..Either$LT$A$C$B$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN98_$LT$tokio..util..idle_notified_set..IdleNotifiedSet$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
@@ -659,6 +696,7 @@ SECTIONS { .text.start_up : {
     .text.*_ZN14growler_config4load8Settings3get17h*
     .text.*_ZN15growler_gateway11request_log10fault_rule17h*
     .text.*_ZN15growler_gateway11request_log8InFlight6record17h*
+    .text.*_ZN15growler_gateway5lanes5start28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN15growler_gateway5stage6Target6Server17h*
     .text.*_ZN15growler_gateway7private10route_name17h*
     .text.*_ZN15growler_gateway8listener6listen17h*
@@ -667,21 +705,39 @@ SECTIONS { .text.start_up : {
     .text.*_ZN4core3ptr113drop_in_place$LT$alloc..vec..Vec$LT$http..header..map..ExtraValue$LT$http..header..value..HeaderValue$GT$$GT$$GT$17h*
     .text.*_ZN4core3ptr115drop_in_place$LT$lock_api..mutex..Mutex$LT$parking_lot..raw_mutex..RawMutex$C$growler_protocol..call..Trace$GT$$GT$17h*
     .text.*_ZN4core3ptr121drop_in_place$LT$core..option..Option$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$tokio..time..sleep..Sleep$GT$$GT$$GT$$GT$17h*
+    .text.*_ZN4core3ptr172drop_in_place$LT$tokio..runtime..task..core..Stage$LT$tokio..runtime..blocking..task..BlockingTask$LT$growler_gateway..lanes..start..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$GT$17h*
+    .text.*_ZN4core3ptr201drop_in_place$LT$tokio..runtime..task..core..Cell$LT$growler_gateway..lanes..start..$u7b$$u7b$closure$u7d$$u7d$$C$alloc..sync..Arc$LT$tokio..runtime..scheduler..multi_thread..handle..Handle$GT$$GT$$GT$17h*
+    .text.*_ZN4core3ptr226drop_in_place$LT$tokio..runtime..task..core..Cell$LT$tokio..runtime..blocking..task..BlockingTask$LT$growler_gateway..lanes..start..$u7b$$u7b$closure$u7d$$u7d$$GT$$C$tokio..runtime..blocking..schedule..BlockingSchedule$GT$$GT$17h*
     .text.*_ZN4core3ptr35drop_in_place$LT$http..uri..Uri$GT$17h*
     .text.*_ZN4core3ptr41drop_in_place$LT$http..request..Parts$GT$17h*
     .text.*_ZN4core3ptr49drop_in_place$LT$http..extensions..Extensions$GT$17h*
     .text.*_ZN4core3ptr49drop_in_place$LT$http..header..map..HeaderMap$GT$17h*
     .text.*_ZN4core3ptr52drop_in_place$LT$hyper..body..incoming..Incoming$GT$17h*
+    .text.*_ZN4core3ptr53drop_in_place$LT$tokio..runtime..builder..Builder$GT$17h*
+    .text.*_ZN4core3ptr53drop_in_place$LT$tokio..runtime..runtime..Runtime$GT$17h*
+    .text.*_ZN4core3ptr55drop_in_place$LT$tokio..runtime..scheduler..Context$GT$17h*
+    .text.*_ZN4core3ptr65drop_in_place$LT$tokio..sync..oneshot..Sender$LT$$LP$$RP$$GT$$GT$17h*
+    .text.*_ZN4core3ptr67drop_in_place$LT$tokio..sync..oneshot..Receiver$LT$$LP$$RP$$GT$$GT$17h*
+    .text.*_ZN4core3ptr72drop_in_place$LT$tokio..runtime..context..runtime..EnterRuntimeGuard$GT$17h*
+    .text.*_ZN4core3ptr79drop_in_place$LT$core..option..Option$LT$tokio..runtime..driver..Driver$GT$$GT$17h*
     .text.*_ZN4core3ptr91drop_in_place$LT$std..sync..once_lock..OnceLock$LT$growler_protocol..caller..Caller$GT$$GT$17h*
+    .text.*_ZN4core3ptr93drop_in_place$LT$alloc..boxed..Box$LT$tokio..runtime..scheduler..current_thread..Core$GT$$GT$17h*
     .text.*_ZN4core3ptr96drop_in_place$LT$$u5b$http..header..map..Bucket$LT$http..header..value..HeaderValue$GT$$u5d$$GT$17h*
     .text.*_ZN4http6header3map15hash_elem_using17h*
     .text.*_ZN4http6header3map18HeaderMap$LT$T$GT$4find17h*
     .text.*_ZN52_$LT$$RF$T$u20$as$u20$tracing_core..field..Value$GT$6record17h*
     .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*
     .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*
+    .text.*_ZN5tokio7runtime4task3raw4poll17h*
+    .text.*_ZN5tokio7runtime4task3raw7dealloc17h*
+    .text.*_ZN5tokio7runtime4task3raw8shutdown17h*
+    .text.*_ZN5tokio7runtime4task4list19OwnedTasks$LT$S$GT$10bind_inner17h*
+    .text.*_ZN5tokio7runtime4task7harness11cancel_task17h*
+    .text.*_ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8complete17h*
     .text.*_ZN76_$LT$core..option..Option$LT$T$GT$$u20$as$u20$tracing_core..field..Value$GT$6record17h*
     .text.*_ZN79_$LT$tracing_core..field..DisplayValue$LT$T$GT$$u20$as$u20$core..fmt..Debug$GT$3fmt17h*
     .text.*_ZN80_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$growler_config..value..SettingValue$GT$5parse17h*
+    .text.*_ZN88_$LT$tokio..sync..oneshot..Receiver$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN89_$LT$tracing_core..field..DisplayValue$LT$T$GT$$u20$as$u20$tracing_core..field..Value$GT$6record17h*
   )
   *.growler_iam.*(
@@ -718,6 +774,7 @@ SECTIONS { .text.start_up : {
     .text.*_ZN36_$LT$T$u20$as$u20$core..any..Any$GT$7type_id17h*
     .text.*_ZN4core3ptr125drop_in_place$LT$$LT$growler_kms..Kms$u20$as$u20$growler_protocol..service..Service$GT$..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
     .text.*_ZN4core3ptr144drop_in_place$LT$$LP$core..ops..range..Bound$LT$growler_storage..key..Key$GT$$C$core..ops..range..Bound$LT$growler_storage..key..Key$GT$$RP$$GT$17h*
+    .text.*_ZN4core3ptr58drop_in_place$LT$growler_protocol..model..value..Value$GT$17h*
     .text.*_ZN4core3ptr61drop_in_place$LT$alloc..sync..Arc$LT$growler_kms..Kms$GT$$GT$17h*
   )
   *.growler_protocol.*(
@@ -828,6 +885,7 @@ SECTIONS { .text.start_up : {
     .text.*_ZN4imbl5nodes5btree21Iter$LT$K$C$V$C$P$GT$3new17h*
     .text.*_ZN4imbl5nodes5btree23Cursor$LT$K$C$V$C$P$GT$11seek_to_key17h*
     .text.*_ZN4imbl5nodes5btree23Cursor$LT$K$C$V$C$P$GT$4init17h*
+    .text.*_ZN5alloc3str17join_generic_copy17h*
     .text.*_ZN61_$LT$$u5b$V$u5d$$u20$as$u20$alloc..slice..Concat$LT$T$GT$$GT$6concat17h*
     .text.*_ZN80_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$growler_config..value..SettingValue$GT$5parse17h*
     .text.*_ZN81_$LT$growler_s3tables..S3Tables$u20$as$u20$growler_protocol..service..Service$GT$12admin_routes17h*
@@ -1018,6 +1076,7 @@ SECTIONS { .text.start_up : {
     .text.*_RNvMs4_NtCs*_5alloc7raw_vecINtB5_11RawVecInnerNtNtCs*_3std5alloc6SystemE11finish_growBW_*
     .text.*_RNvMs4_NtCs*_5alloc7raw_vecINtB5_11RawVecInnerNtNtCs*_3std5alloc6SystemE14grow_amortizedBW_*
     .text.*_RNvMs4_NtCs*_5alloc7raw_vecNtB5_11RawVecInner11finish_growCs*_3std*
+    .text.*_RNvMs7_NtNtNtNtCs*_3std3sys3net10connection6socketNtB5_11TcpListener11socket_addr*
     .text.*_RNvMs8_NtCs*_3std4pathNtB5_10Components25parse_next_component_back*
     .text.*_RNvMsi_NtNtNtCs*_3std3sys2fs4unixNtB5_4File6open_c*
     .text.*_RNvNtCs*_3std2fs24buffer_capacity_required*
@@ -1035,9 +1094,11 @@ SECTIONS { .text.start_up : {
   *.tokio.*(
     .text.*_RNvMs5_NtNtCs*_3std2io5errorNtB5_5Error4kind*
     .text.*_RNvXs2_NtNtCs*_3std4hash6randomNtB5_13DefaultHasherNtNtCs*_4core4hash6Hasher5write*
+    .text.*_ZN104_$LT$tokio..runtime..scheduler..multi_thread..queue..Local$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN20signal_hook_registry8register17h*
     .text.*_ZN20signal_hook_registry8register28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h*
+    .text.*_ZN3std3sys12thread_local6native4lazy7destroy17h*
     .text.*_ZN3std3sys12thread_local6native5eager7destroy17h*
     .text.*_ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
     .text.*_ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
@@ -1045,23 +1106,30 @@ SECTIONS { .text.start_up : {
     .text.*_ZN3std6thread9lifecycle15spawn_unchecked17h*
     .text.*_ZN4core3ops8function6FnOnce40call_once$u7b$$u7b$vtable.shim$u7d$$u7d$17h*
     .text.*_ZN4core3ops8function6FnOnce9call_once17h*
-    .text.*_ZN4core3ptr53drop_in_place$LT$tokio..runtime..builder..Builder$GT$17h*
+    .text.*_ZN4core3ptr121drop_in_place$LT$core..option..Option$LT$alloc..boxed..Box$LT$tokio..runtime..scheduler..current_thread..Core$GT$$GT$$GT$17h*
+    .text.*_ZN4core3ptr51drop_in_place$LT$tokio..runtime..config..Config$GT$17h*
+    .text.*_ZN4core3ptr51drop_in_place$LT$tokio..runtime..driver..Driver$GT$17h*
+    .text.*_ZN4core3ptr51drop_in_place$LT$tokio..runtime..driver..Handle$GT$17h*
     .text.*_ZN4core3ptr53drop_in_place$LT$tokio..runtime..runtime..Runtime$GT$17h*
     .text.*_ZN4core3ptr55drop_in_place$LT$tokio..runtime..scheduler..Context$GT$17h*
     .text.*_ZN4core3ptr65drop_in_place$LT$tokio..runtime..blocking..pool..BlockingPool$GT$17h*
+    .text.*_ZN4core3ptr67drop_in_place$LT$tokio..runtime..io..registration..Registration$GT$17h*
     .text.*_ZN4core3ptr70drop_in_place$LT$core..option..Option$LT$tokio..runtime..Timer$GT$$GT$17h*
     .text.*_ZN4core3ptr72drop_in_place$LT$tokio..runtime..context..runtime..EnterRuntimeGuard$GT$17h*
+    .text.*_ZN4core3ptr75drop_in_place$LT$tokio..runtime..scheduler..current_thread..DriverGuard$GT$17h*
     .text.*_ZN4core3ptr76drop_in_place$LT$tokio..signal..make_future..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+    .text.*_ZN4core3ptr97drop_in_place$LT$tokio..io..poll_evented..PollEvented$LT$mio..net..tcp..stream..TcpStream$GT$$GT$17h*
+    .text.*_ZN4core3ptr99drop_in_place$LT$alloc..boxed..Box$LT$tokio..runtime..scheduler..multi_thread..worker..Core$GT$$GT$17h*
     .text.*_ZN4core4hash11BuildHasher8hash_one17h*
     .text.*_ZN5alloc5boxed4iter117_$LT$impl$u20$core..iter..traits..collect..FromIterator$LT$I$GT$$u20$for$u20$alloc..boxed..Box$LT$$u5b$I$u5d$$GT$$GT$9from_iter17h*
     .text.*_ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*
     .text.*_ZN5tokio3net3tcp6stream9TcpStream14poll_read_priv17h*
     .text.*_ZN5tokio3net3tcp8listener11TcpListener3new17h*
-    .text.*_ZN5tokio4loom3std3sys8num_cpus17h*
     .text.*_ZN5tokio4sync15batch_semaphore9Semaphore18add_permits_locked17h*
     .text.*_ZN5tokio4sync5watch15Sender$LT$T$GT$4send17h*
     .text.*_ZN5tokio4sync6notify15NotifiedProject13drop_notified17h*
     .text.*_ZN5tokio4sync6notify15NotifiedProject13poll_notified17h*
+    .text.*_ZN5tokio4sync6notify6Notify20notify_with_strategy17h*
     .text.*_ZN5tokio4util12sharded_list20ShardedList$LT$L$GT$6remove17h*
     .text.*_ZN5tokio4util12sharded_list20ShardedList$LT$L$GT$8pop_back17h*
     .text.*_ZN5tokio6signal11make_future28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -1076,11 +1144,15 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5tokio7runtime2io12scheduled_io11ScheduledIo14poll_readiness17h*
     .text.*_ZN5tokio7runtime2io12scheduled_io11ScheduledIo4wake17h*
     .text.*_ZN5tokio7runtime2io16registration_set15RegistrationSet7release17h*
+    .text.*_ZN5tokio7runtime2io16registration_set15RegistrationSet8shutdown17h*
     .text.*_ZN5tokio7runtime2io6driver6Driver3new17h*
     .text.*_ZN5tokio7runtime2io6driver6Driver4turn17h*
+    .text.*_ZN5tokio7runtime2io6driver6Driver8shutdown17h*
     .text.*_ZN5tokio7runtime2io6driver6Handle10add_source17h*
+    .text.*_ZN5tokio7runtime2io6driver6Handle17deregister_source17h*
     .text.*_ZN5tokio7runtime4park10drop_waker17h*
     .text.*_ZN5tokio7runtime4park11wake_by_ref17h*
+    .text.*_ZN5tokio7runtime4park16CachedParkThread8block_on17h*
     .text.*_ZN5tokio7runtime4park4wake17h*
     .text.*_ZN5tokio7runtime4park5Inner4park17h*
     .text.*_ZN5tokio7runtime4park5Inner6unpark17h*
@@ -1102,9 +1174,11 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5tokio7runtime4time5wheel5Wheel4poll17h*
     .text.*_ZN5tokio7runtime4time5wheel5Wheel6insert17h*
     .text.*_ZN5tokio7runtime4time5wheel5Wheel6remove17h*
+    .text.*_ZN5tokio7runtime4time5wheel5level5Level15next_expiration17h*
     .text.*_ZN5tokio7runtime4time6Driver13park_internal17h*
     .text.*_ZN5tokio7runtime6driver6Driver3new17h*
     .text.*_ZN5tokio7runtime6driver6Driver4park17h*
+    .text.*_ZN5tokio7runtime6driver6Driver8shutdown17h*
     .text.*_ZN5tokio7runtime6signal6Driver3new17h*
     .text.*_ZN5tokio7runtime6signal6Driver7process17h*
     .text.*_ZN5tokio7runtime7builder7Builder3new17h*
@@ -1128,6 +1202,7 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5tokio7runtime9scheduler12multi_thread5stats5Stats30end_processing_scheduled_tasks17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6handle6Handle8shutdown17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6worker3run17h*
+    .text.*_ZN5tokio7runtime9scheduler12multi_thread6worker4Core8shutdown17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6worker6Launch6launch17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6worker6create17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6worker73_$LT$impl$u20$tokio..runtime..scheduler..multi_thread..handle..Handle$GT$13shutdown_core17h*
@@ -1138,14 +1213,26 @@ SECTIONS { .text.start_up : {
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6worker7Context13park_internal17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6worker7Context3run17h*
     .text.*_ZN5tokio7runtime9scheduler12multi_thread6worker7Context8run_task17h*
+    .text.*_ZN5tokio7runtime9scheduler14current_thread10drop_waker17h*
+    .text.*_ZN5tokio7runtime9scheduler14current_thread11clone_waker17h*
+    .text.*_ZN5tokio7runtime9scheduler14current_thread11wake_by_ref17h*
+    .text.*_ZN5tokio7runtime9scheduler14current_thread13CurrentThread8shutdown17h*
+    .text.*_ZN5tokio7runtime9scheduler14current_thread4Core9push_task17h*
+    .text.*_ZN5tokio7runtime9scheduler14current_thread7Context13park_internal17h*
+    .text.*_ZN5tokio7runtime9scheduler14current_thread9shutdown217h*
     .text.*_ZN5tokio7runtime9scheduler6Handle12unpark_timer17h*
+    .text.*_ZN5tokio7runtime9scheduler6inject15Inject$LT$T$GT$3pop17h*
+    .text.*_ZN5tokio7runtime9scheduler6inject15Inject$LT$T$GT$4push17h*
     .text.*_ZN5tokio7runtime9scheduler6inject15rt_multi_thread68_$LT$impl$u20$tokio..runtime..scheduler..inject..Inject$LT$T$GT$$GT$5pop_n17h*
+    .text.*_ZN62_$LT$$RF$mut$u20$F$u20$as$u20$core..future..future..Future$GT$4poll17h*
     .text.*_ZN79_$LT$alloc..vec..drain..Drain$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN79_$LT$hashbrown..raw..RawTable$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN81_$LT$std..thread..lifecycle..Packet$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN81_$LT$tokio..task..coop..Coop$LT$F$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
+    .text.*_ZN82_$LT$hashbrown..raw..RawIntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN87_$LT$tokio..util..atomic_cell..AtomicCell$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
+    .text.*_ZN94_$LT$alloc..collections..vec_deque..VecDeque$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
     .text.*_ZN98_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter..SpecFromIter$LT$T$C$I$GT$$GT$9from_iter17h*
     .text.*_ZN9hashbrown3map28HashMap$LT$K$C$V$C$S$C$A$GT$6insert17h*
   )
@@ -1181,13 +1268,16 @@ SECTIONS { .text.start_up : {
     .text.*_ZN8chacha203rng91_$LT$impl$u20$rand_core..block..Generator$u20$for$u20$chacha20..ChaChaCore$LT$R$C$V$GT$$GT$8generate17h*
     .text.*_ZN8chacha208backends4avx29rng_inner17h*
   )
+  *(.text.main .text.startup*)
   *libmimalloc*(.text*)
 } } INSERT BEFORE .text;
 SECTIONS { .rodata.start_up : {
   *.alloc.*(.rodata .rodata.*)
   *.bytes.*(.rodata .rodata.*)
   *.chacha20.*(.rodata .rodata.*)
+  *.chrono.*(.rodata .rodata.*)
   *.clap_builder.*(.rodata .rodata.*)
+  *.clap_lex.*(.rodata .rodata.*)
   *.core.*(.rodata .rodata.*)
   *.figment.*(.rodata .rodata.*)
   *.getrandom.*(.rodata .rodata.*)
@@ -1219,4 +1309,6 @@ SECTIONS { .rodata.start_up : {
   *.tracing_core.*(.rodata .rodata.*)
   *.tracing_subscriber.*(.rodata .rodata.*)
   *.uuid.*(.rodata .rodata.*)
+  *libc.a:libc-start.o(.rodata .rodata.*)
+  *libmimalloc*(.rodata .rodata.*)
 } } INSERT BEFORE .rodata;
