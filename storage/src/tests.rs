@@ -269,6 +269,23 @@ async fn endless_overwrites_do_not_grow_the_folder() {
     assert!(size < 16 << 20, "{size} bytes hold 270 kB, written 200 times");
 }
 
+#[tokio::test]
+async fn a_journal_that_the_database_has_taken_undoes_nothing() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (path, (storage, store)) = (scratch.path().join("records/JOURNAL"), open(scratch.path(), Mode::Persistent));
+    put(&store, "note", vec![1]).await.unwrap();
+    let (journal, blob) = (std::fs::read(&path).unwrap(), store.put_blob(vec![2; 1000].into()).await.unwrap());
+    let names = (0..1000).map(|name| Key::ALL.and_number(name)).chain([Key::of(["note"])]);
+    change(&store, |tx| names.for_each(|name| tx.put(&name, Note(blob.clone())))).await.unwrap();
+    let wanted = contents(&store).await;
+    drop((storage, store));
+
+    // As after a crash between the database's flush and the emptying of the journal.
+    assert_eq!(std::fs::metadata(&path).unwrap().len(), 0);
+    std::fs::write(&path, journal).unwrap();
+    assert_eq!(contents(&open(scratch.path(), Mode::Persistent).1).await, wanted);
+}
+
 /// Most of a tar file or of sled's is padding, so the damage begins at some byte that is not.
 /// With no damage, the bytes end there.
 fn harmed(bytes: &[u8], place: prop::sample::Index, damage: Option<&Damage>) -> Vec<u8> {
@@ -302,7 +319,14 @@ proptest! {
         tokio::runtime::Runtime::new().unwrap().block_on(async {
             let scratch = tempfile::tempdir().unwrap();
             let (storage, store) = open(scratch.path(), Mode::Persistent);
-            let wanted = fill(&store).await;
+            fill(&store).await;
+            drop((storage, store));
+            // A start moves what there is to the database, so this leaves some there and some in the journal.
+            let (storage, store) = open(scratch.path(), Mode::Persistent);
+            for number in 0..5 {
+                put(&store, &format!("note\0{}", number * 10), vec![number; 100]).await.unwrap();
+            }
+            let wanted = contents(&store).await;
             drop((storage, store));
             let records = Vec::from_iter(files(&scratch.path().join("records")));
             let (path, bytes) = which.get(&records).clone();

@@ -71,7 +71,11 @@ pub const COUNTERS: [Counter; 9] = [
     Counter {
         name: "SQS queue",
         create: |client| done(sqs(client, "CreateQueue", json!({"QueueName": "crash"}))),
-        write: |client, _| done(sqs(client, "SendMessage", json!({"QueueUrl": QUEUE, "MessageBody": "one more"}))),
+        write: |client, value| {
+            // The large ones fill the journal, so that some crashes come while the database takes it over.
+            let body = "x".repeat(if value % 4 == 0 { 100_000 } else { 8 });
+            done(sqs(client, "SendMessage", json!({"QueueUrl": QUEUE, "MessageBody": body})))
+        },
         read: |client| {
             let asked = sqs(client, "GetQueueAttributes", json!({"QueueUrl": QUEUE, "AttributeNames": ["All"]}));
             number(&found(asked)?.json()["Attributes"]["ApproximateNumberOfMessages"]).filter(|count| *count > 0)

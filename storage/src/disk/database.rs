@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Visit, damaged};
+use super::{Batch, Change, Visit, damaged};
 use crate::Key;
 
 const SEPARATOR: u8 = 0;
@@ -29,12 +29,12 @@ pub(super) struct Tally {
 
 impl Tally {
     fn add(&mut self, name: &[u8], record: &[u8]) {
-        self.bytes += (name.len() + record.len()) as u64;
+        self.bytes = self.bytes.wrapping_add((name.len() + record.len()) as u64);
         self.checksum = self.checksum.wrapping_add(checksum(name, record));
     }
 
     fn subtract(&mut self, name: &[u8], record: &[u8]) {
-        self.bytes -= (name.len() + record.len()) as u64;
+        self.bytes = self.bytes.wrapping_sub((name.len() + record.len()) as u64);
         self.checksum = self.checksum.wrapping_sub(checksum(name, record));
     }
 }
@@ -46,6 +46,13 @@ fn checksum(name: &[u8], record: &[u8]) -> u64 {
     crc.finalize().into()
 }
 
+impl Change<'_> {
+    /// The record's name in the database.
+    pub(super) fn name(&self) -> Vec<u8> {
+        [self.service.as_bytes(), self.table.as_bytes(), self.key.as_bytes()].join(&SEPARATOR)
+    }
+}
+
 /// All services share one tree, since a batch is atomic only within a tree.
 pub(super) struct Database {
     sled: sled::Db,
@@ -53,15 +60,20 @@ pub(super) struct Database {
 }
 
 impl Database {
-    /// Opens or creates the database at `path`, gives every record to `visit`, and checks that none is missing.
-    pub(super) fn open(path: &Path, visit: Visit<'_>) -> io::Result<Self> {
+    /// Opens or creates the database at `path`.
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
         let sled =
             sled::Config::new().path(path).flush_every_ms(None).cache_capacity(CACHE_BYTES).open().map_err(explain)?;
         let saved = sled.get(TALLY_KEY).map_err(explain)?;
         let tally: Tally =
             saved.map(|json| serde_json::from_slice(&json)).transpose().map_err(damaged)?.unwrap_or_default();
-        let mut found = Tally { batches: tally.batches, ..Tally::default() };
-        for entry in sled.range([SEPARATOR + 1]..) {
+        Ok(Self { sled, tally })
+    }
+
+    /// Gives every record to `visit`, and checks that none is missing.
+    pub(super) fn visit(&self, visit: Visit<'_>) -> io::Result<()> {
+        let mut found = Tally { batches: self.tally.batches, ..Tally::default() };
+        for entry in self.sled.range([SEPARATOR + 1]..) {
             let (name, record) = entry.map_err(explain)?;
             found.add(&name, &record);
             let mut parts = name.splitn(3, |byte| *byte == SEPARATOR);
@@ -73,17 +85,16 @@ impl Database {
                 &record,
             )?;
         }
-        if found != tally {
+        if found != self.tally {
             return Err(damaged("its records do not match their checksum"));
         }
-        Ok(Self { sled, tally })
+        Ok(())
     }
 
-    pub(super) fn save(&mut self, changes: Vec<Change<'_>>) -> io::Result<()> {
+    pub(super) fn save(&mut self, Batch { number, records }: Batch) -> io::Result<()> {
         let mut batch = sled::Batch::default();
-        for Change { service, table, key, record } in changes {
-            let name = [service.as_bytes(), table.as_bytes(), key.as_bytes()].join(&SEPARATOR);
-            if let Some(old) = self.sled.get(&name)? {
+        for (name, record) in records {
+            if let Some(old) = self.sled.get(&name).map_err(explain)? {
                 self.tally.subtract(&name, &old);
             }
             match record {
@@ -94,15 +105,15 @@ impl Database {
                 None => batch.remove(name),
             }
         }
-        self.tally.batches += 1;
+        self.tally.batches = number;
         batch.insert(&TALLY_KEY, serde_json::to_vec(&self.tally)?);
-        self.sled.apply_batch(batch)?;
+        self.sled.apply_batch(batch).map_err(explain)?;
         self.flush()
     }
 
     /// A new database at `path` with the same records, and none of the log's dead entries.
     pub(super) fn rewrite(&self, path: &Path) -> io::Result<Self> {
-        let copy = Self { tally: self.tally, ..Self::open(path, &mut |_, _, _, _| Ok(()))? };
+        let copy = Self { tally: self.tally, ..Self::open(path)? };
         for entry in self.sled.iter() {
             let (name, record) = entry?;
             copy.sled.insert(name, record)?;
@@ -117,7 +128,7 @@ impl Database {
 
     // Not `flush_async`, which can deadlock.
     fn flush(&self) -> io::Result<()> {
-        Ok(self.sled.flush().map(drop)?)
+        self.sled.flush().map(drop).map_err(explain)
     }
 }
 

@@ -2,7 +2,9 @@
 
 mod database;
 mod generations;
+mod journal;
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io;
 
@@ -16,6 +18,22 @@ pub(crate) struct Change<'a> {
     pub(crate) table: &'a str,
     pub(crate) key: &'a Key,
     pub(crate) record: Option<Vec<u8>>,
+}
+
+/// Changes that are saved together.
+#[derive(Debug, Default, PartialEq)]
+struct Batch {
+    /// How many batches have been saved once this one is.
+    number: u64,
+    /// By their names in the database.
+    records: BTreeMap<Vec<u8>, Option<Vec<u8>>>,
+}
+
+impl Batch {
+    fn add(&mut self, later: Self) {
+        self.number = later.number;
+        self.records.extend(later.records);
+    }
 }
 
 /// Takes a service's name, a table's name, a key and a record's JSON.
