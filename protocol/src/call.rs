@@ -77,10 +77,9 @@ impl Call {
             tripwire: None,
             error_writer: None,
         };
-        let query = wire::form::pairs(head.uri.query().unwrap_or_default().as_bytes());
         let mut call = Self {
-            has_amz_parameters: query.iter().any(|(name, _)| is_amz(name)),
-            query,
+            query: wire::form::pairs(head.uri.query().unwrap_or_default().as_bytes()),
+            has_amz_parameters: false,
             now: OnceLock::new(),
             tls: false,
             crowded: false,
@@ -95,7 +94,8 @@ impl Call {
             id,
             peer,
         };
-        call.credential = Credential::of(&call);
+        let has_amz_parameters = call.amz_parameters().next().is_some();
+        (call.credential, call.has_amz_parameters) = (Credential::of(&call), has_amz_parameters);
         call
     }
 
@@ -205,6 +205,12 @@ impl Call {
         &self.query
     }
 
+    /// The `x-amz-` headers that presigning has moved into the query.
+    pub fn amz_parameters(&self) -> impl Iterator<Item = &(String, String)> {
+        let is_amz = |name: &str| name.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("x-amz-"));
+        self.query.iter().filter(move |(name, _)| is_amz(name))
+    }
+
     /// All values of a header, joined. An `x-amz-` header may also come in the query, where presigning moves it.
     #[inline]
     pub fn amz_header(&self, name: &str) -> Option<Cow<'_, str>> {
@@ -220,10 +226,9 @@ impl Call {
         let mut values = self.header_values(name).map(wire::header_text);
         match values.next() {
             Some(first) => Some(values.fold(first, |joined, next| format!("{joined},{next}").into())),
-            None if is_amz(name) => {
-                self.query.iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value.into())
+            None => {
+                self.amz_parameters().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value.into())
             }
-            None => None,
         }
     }
 
@@ -292,10 +297,6 @@ impl Call {
     pub fn reply_status(&self, status: StatusCode) {
         self.trace().status = Some(status);
     }
-}
-
-fn is_amz(name: &str) -> bool {
-    name.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("x-amz-"))
 }
 
 #[inline]

@@ -8,9 +8,8 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 /// A request's headers, with the `x-amz-` ones that presigning has moved into the query.
 pub fn of(call: &Call) -> Cow<'_, HeaderMap> {
     let mut headers = Cow::Borrowed(&call.head().headers);
-    for (name, text) in call.query_pairs() {
-        if name.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("x-amz-"))
-            && let Ok(name) = HeaderName::try_from(name)
+    for (name, text) in call.amz_parameters() {
+        if let Ok(name) = HeaderName::try_from(name)
             && let Ok(entry) = headers.to_mut().try_entry(name)
         {
             let _ = entry.or_try_insert(value(text.as_bytes()));
