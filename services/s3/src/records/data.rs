@@ -1,17 +1,18 @@
 //! Bytes, and what is known of them.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use futures_util::FutureExt;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Content, Encryption};
 use crate::body::checksum::{Algorithm, Checksum};
 use crate::body::digests::{Digester, Digests};
 use crate::encryption;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(from = "Saved", into = "Saved")]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "Saved<'static>")]
 pub struct Data {
     content: Content,
     /// Empty only for content that is in memory.
@@ -45,8 +46,8 @@ impl Data {
 
     /// The same bytes, with the ETag that they have under `encryption`.
     pub fn under(self, encryption: &Encryption) -> Self {
-        let (content, Digests { etag, checksum }, assembly) = self.into_parts();
-        Self::new(content, Digests { etag: encryption::etag(etag, encryption), checksum }, assembly)
+        let Digests { etag, checksum } = self.digests.into_inner().unwrap_or_else(|| hash(&self.content));
+        Self::new(self.content, Digests { etag: encryption::etag(etag, encryption), checksum }, self.assembly)
     }
 
     pub fn content(&self) -> &Content {
@@ -65,11 +66,6 @@ impl Data {
     fn digests(&self) -> &Digests {
         self.digests.get_or_init(|| hash(&self.content))
     }
-
-    fn into_parts(self) -> (Content, Digests, Option<Box<Assembly>>) {
-        let digests = self.digests.into_inner().unwrap_or_else(|| hash(&self.content));
-        (self.content, digests, self.assembly)
-    }
 }
 
 fn hash(content: &Content) -> Digests {
@@ -80,22 +76,28 @@ fn hash(content: &Content) -> Digests {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Saved {
-    content: Content,
-    etag: String,
-    checksum: Checksum,
-    assembly: Option<Box<Assembly>>,
+struct Saved<'a> {
+    content: Cow<'a, Content>,
+    etag: Cow<'a, str>,
+    checksum: Cow<'a, Checksum>,
+    assembly: Option<Cow<'a, Assembly>>,
 }
 
-impl From<Saved> for Data {
-    fn from(Saved { content, etag, checksum, assembly }: Saved) -> Self {
-        Self::new(content, Digests { etag, checksum }, assembly)
+impl From<Saved<'_>> for Data {
+    fn from(Saved { content, etag, checksum, assembly }: Saved<'_>) -> Self {
+        let digests = Digests { etag: etag.into_owned(), checksum: checksum.into_owned() };
+        Self::new(content.into_owned(), digests, assembly.map(|assembly| Box::new(assembly.into_owned())))
     }
 }
 
-impl From<Data> for Saved {
-    fn from(data: Data) -> Self {
-        let (content, Digests { etag, checksum }, assembly) = data.into_parts();
-        Self { content, etag, checksum, assembly }
+impl Serialize for Data {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let saved = Saved {
+            content: Cow::Borrowed(&self.content),
+            etag: Cow::Borrowed(self.etag()),
+            checksum: Cow::Borrowed(self.checksum()),
+            assembly: self.assembly.as_deref().map(Cow::Borrowed),
+        };
+        saved.serialize(serializer)
     }
 }
