@@ -77,13 +77,12 @@ fn hosted_bucket(parts: &Parts) -> Option<String> {
 fn amz_headers(call: &Call) -> String {
     let headers = &call.head().headers;
     let mut found: BTreeMap<_, _> =
-        call.query_pairs().iter().map(|(name, value)| (name.to_ascii_lowercase(), value.clone())).collect();
-    for name in headers.keys() {
+        call.amz_parameters().map(|(name, value)| (name.to_ascii_lowercase(), value.clone())).collect();
+    for name in headers.keys().filter(|name| name.as_str().starts_with("x-amz-")) {
         let values = headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
         found.insert(name.to_string(), values.collect::<Vec<_>>().join(","));
     }
-    let lines = found.iter().filter(|(name, _)| name.starts_with("x-amz-"));
-    lines.flat_map(|(name, value)| [name, ":", value, "\n"]).collect()
+    found.iter().flat_map(|(name, value)| [name, ":", value, "\n"]).collect()
 }
 
 fn subresources(call: &Call) -> String {
